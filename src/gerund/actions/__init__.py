@@ -1,0 +1,1 @@
+"""Action lists, as people type and save them."""

@@ -1,0 +1,86 @@
+"""A checked list of actions, ready for the descriptors."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+from gerund.actions.files import PARSERS, read_actions
+from gerund.actions.language import ENGLISH, foreign_script, language_code
+from gerund.actions.typed import parse_typed
+from gerund.actions.words import as_words, without_numbering
+from gerund.errors import UsageError
+
+MAX_ACTIONS = 10_000
+MAX_NAME_LENGTH = 200
+
+Actions: TypeAlias = str | os.PathLike[str] | Iterable[str]
+
+
+@dataclass(frozen=True)
+class ActionList:
+    names: tuple[str, ...]
+    """As the user wrote them."""
+    words: tuple[str, ...]
+    """As the models read them."""
+    language: str
+
+
+def action_list(actions: Actions, language: str = ENGLISH) -> ActionList:
+    """Read and check names, a string of them with commas, or the `Path` of a file."""
+    code = language_code(language)
+    names = list(dict.fromkeys(_names(actions, language)))
+    if len(names) > MAX_ACTIONS:
+        raise UsageError(f"{len(names):,} actions are more than the limit of {MAX_ACTIONS:,}")
+    by_words: dict[str, str] = {}
+    for name, bare_name in zip(names, without_numbering(names), strict=True):
+        words = _checked_words(bare_name, code)
+        if words in by_words:
+            raise UsageError(f"{by_words[words]!r} and {name!r} are the same action; keep one")
+        by_words[words] = name
+    if not names:
+        raise UsageError('the list of actions is empty; name some, such as "surfing, hiking"')
+    if len(names) == 1:
+        raise UsageError(
+            f"{names[0]!r} is the only action, so every video would get it; "
+            "add what else may be happening, with commas between the actions"
+        )
+    return ActionList(tuple(names), tuple(by_words), code)
+
+
+def _names(actions: Actions, language: str) -> list[str]:
+    if isinstance(actions, os.PathLike):
+        return read_actions(actions, language)
+    if isinstance(actions, str):
+        names = parse_typed(actions)
+        if len(names) == 1 and Path(actions).suffix.lower() in PARSERS:
+            raise UsageError(
+                f"{actions!r} looks like a file; give it to --actions-file, or as a Path in Python"
+            )
+        return names
+    if isinstance(actions, Mapping | bytes) or not isinstance(actions, Iterable):
+        raise UsageError(f"actions must be a list of names, not {type(actions).__name__}")
+    names = list(actions)
+    for name in names:
+        if not isinstance(name, str):
+            raise UsageError(f"an action must be text, and {name!r} is not")
+    return [str(name) for name in names if name.strip()]
+
+
+def _checked_words(name: str, language: str) -> str:
+    if len(name) > MAX_NAME_LENGTH:
+        raise UsageError(
+            f"the action {name[:40]!r}... is longer than the limit of {MAX_NAME_LENGTH} characters"
+        )
+    if any("\ud800" <= character <= "\udfff" or character == "\ufffd" for character in name):
+        raise UsageError(f"the action {name!r} has a damaged character; type it again")
+    words = as_words(name)
+    if not any(character.isalnum() for character in words):
+        raise UsageError(f"the action {name!r} has no words in it")
+    if language == ENGLISH and (script := foreign_script(words)):
+        raise UsageError(
+            f"{name!r} is in {script} script, but actions are read as English; "
+            "name their language with --language (language= in Python), such as ru, zh or ar"
+        )
+    return words

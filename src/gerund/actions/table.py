@@ -1,0 +1,87 @@
+"""Lists that spreadsheets save."""
+
+import csv
+import io
+import re
+from itertools import zip_longest
+
+from gerund.actions.typed import HEADINGS
+from gerund.actions.words import as_words, without_numbering
+from gerund.errors import UsageError
+
+_NUMBER = re.compile(r"[\d.,\s]+")
+
+
+def parse_table(text: str) -> list[str]:
+    """The names in the column with a known heading, else in the only column or row of words."""
+    rows = _rows(text)
+    names = _under_heading(rows)
+    if names is None:
+        names = _without_heading(rows)
+    return without_numbering(names)
+
+
+def _rows(text: str) -> list[list[str]]:
+    if hint := re.match(r'"?sep=(.)"?\r?\n', text):  # Excel's way to name the delimiter
+        text, delimiters = text[hint.end() :], hint[1]
+    else:
+        delimiters = ",;\t|"
+    readings = [_read(text, delimiter) for delimiter in delimiters]
+    return max(readings, key=lambda rows: sum(len(row) > 1 for row in rows))
+
+
+def _read(text: str, delimiter: str) -> list[list[str]]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    try:
+        rows = [[cell.strip() for cell in row] for row in reader]
+    except csv.Error as error:
+        raise UsageError(f"line {reader.line_num} is not valid CSV: {error}") from None
+    return [row for row in rows if any(row) and not row[0].startswith("# ")]
+
+
+def _under_heading(rows: list[list[str]]) -> list[str] | None:
+    """Titles may stand above the heading row."""
+    for at, row in enumerate(rows[:10]):
+        labels = [as_words(cell).rstrip(":") for cell in row]
+        for column in (labels.index(heading) for heading in HEADINGS if heading in labels):
+            cells = [below[column] for below in rows[at + 1 :] if column < len(below)]
+            if len(rows) == at + 1 or _has_words(cells):
+                _check_width(rows[at + 1 :], len(row))
+                return [cell for cell in cells if cell]
+    return None
+
+
+def _check_width(rows: list[list[str]], width: int) -> None:
+    """One column, with a comma in it, would lose the rest of that cell."""
+    for row in rows:
+        if width == 1 and any(row[1:]):
+            raise UsageError(
+                f"the row {', '.join(row)[:60]!r} has more cells than the heading; "
+                "put one action on each row, in quotes if it holds a comma"
+            )
+
+
+def _without_heading(rows: list[list[str]]) -> list[str]:
+    if len(rows) == 1:
+        return [cell for cell in rows[0] if cell]
+    if rows and _heads_numbers(rows):
+        rows = rows[1:]
+    columns = [cells for cells in zip_longest(*rows, fillvalue="") if _has_words([*cells])]
+    if len(columns) > 1:
+        raise UsageError(
+            f"{len(columns)} columns hold words, so it is unclear which has the actions; "
+            "put the heading 'action' above that one"
+        )
+    return [cell for column in columns for cell in column if cell]
+
+
+def _heads_numbers(rows: list[list[str]]) -> bool:
+    """Whether the first row is a heading, told by a label on top of a column of numbers."""
+    return any(
+        not _NUMBER.fullmatch(top) and all(below) and not _has_words(below)
+        for top, *below in zip_longest(*rows, fillvalue="")
+    )
+
+
+def _has_words(cells: list[str]) -> bool:
+    return any(cell and not _NUMBER.fullmatch(cell) for cell in cells)

@@ -1,0 +1,41 @@
+"""Reading names such as `ApplyEyeMakeup` or `1 brush_hair` as words."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from itertools import pairwise
+
+_NUMBERED = re.compile(r"(\d{1,9})([.):]\s+|[.)](?=[^\W\d])|\s+-\s+|\s+)(\S.*)", re.DOTALL)
+_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
+_STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
+
+
+def as_words(name: str) -> str:
+    """The lower-case words that the models read."""
+    text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", name)).translate(_STRAIGHT_QUOTES)
+    if len(text.split()) == 1:  # In a phrase, `YouTube` and `iPhone` are single words.
+        text = "".join(" " * _starts_word(text, at) + letter for at, letter in enumerate(text))
+    return " ".join(text.replace("_", " ").lower().split())
+
+
+def _starts_word(text: str, at: int) -> bool:
+    if at == 0 or not text[at].isupper():
+        return False
+    before, after = text[at - 1], text[at + 1 : at + 2]
+    ends_acronym = before.isupper() and after.islower() and text[at + 1 :] != "s"
+    return before.islower() or (before.isdigit() and after.islower()) or ends_acronym
+
+
+def without_numbering(names: Sequence[str]) -> list[str]:
+    """Drop the numbers of a numbered list, but keep those of `3 point shot, 100 metres sprint`."""
+    matches = [match for name in names if (match := _NUMBERED.fullmatch(name.strip()))]
+    if len(matches) < len(names):
+        return list(names)
+    numbers, rests = [int(match[1]) for match in matches], [match[3] for match in matches]
+    punctuated = all(match[2].strip(" ") for match in matches)
+    counting = all(after == before + 1 for before, after in pairwise(numbers))
+    identifiers = all(" " not in rest and (rest[0].isupper() or "_" in rest) for rest in rests)
+    numbers_tell_apart = len(set(rests)) < len(set(names))
+    if punctuated or ((counting or identifiers) and not numbers_tell_apart):
+        return rests
+    return list(names)

@@ -1,0 +1,25 @@
+"""Where gerund keeps what it can compute again."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+
+def cache_folder() -> Path:
+    chosen = os.environ.get("GERUND_CACHE") or platformdirs.user_cache_dir("gerund", False)
+    return Path(chosen).expanduser().absolute()
+
+
+def make_cache_folder() -> None:
+    # Private, since the store lists the user's files and what is in them.
+    cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
+# GERUND_CACHE may name a folder that holds other things. With these names, clearing spares them.
+def store_file() -> Path:
+    return cache_folder() / "gerund-store.sqlite3"
+
+
+def converted_folder() -> Path:
+    return cache_folder() / "gerund-models"

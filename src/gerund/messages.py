@@ -1,0 +1,36 @@
+"""Notices and progress bars. Both go to standard error."""
+
+import logging
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
+
+Item = TypeVar("Item")
+
+log = logging.getLogger("gerund")
+
+# Controls, line separators, reversals of the writing direction, and bytes that are not text.
+UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that a terminal would obey instead of showing."""
+    return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def notice(text: str) -> None:
+    log.warning("%s", printable(text))
+
+
+def progress(items: Iterable[Item], task: str, unit: str, total: int | None) -> "tqdm[Item]":
+    """Pass the items through, with a bar if standard error is a terminal and the work is slow."""
+    from tqdm import tqdm
+
+    return tqdm(items, task, total, unit=f" {unit}", leave=False, delay=1, disable=None)
+
+
+def size_text(size: float) -> str:
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"

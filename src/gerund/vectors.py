@@ -1,0 +1,22 @@
+"""Array types, and the little arithmetic that every layer shares."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.float32]
+Pixels: TypeAlias = NDArray[np.uint8]
+
+
+def unit(vectors: Array) -> Floats:
+    """Scale along the last axis to length 1. A zero vector stays zero."""
+    floats = np.asarray(vectors, np.float32)
+    lengths: Floats = np.linalg.norm(floats, axis=-1, keepdims=True)
+    return np.asarray(floats / np.maximum(lengths, 1e-12), np.float32)
+
+
+def softmax(logits: Array) -> NDArray[np.float64]:
+    powers = np.exp(logits - logits.max(axis=-1, keepdims=True), dtype=np.float64)
+    return np.asarray(powers / powers.sum(axis=-1, keepdims=True))
