@@ -1,0 +1,1 @@
+"""Finding videos, and reading upright pictures from them."""

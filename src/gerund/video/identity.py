@@ -1,0 +1,53 @@
+"""Telling whether two files, or one file at two times, hold the same video."""
+
+import os
+import stat
+import time
+from concurrent.futures import CancelledError
+from dataclasses import dataclass
+from threading import Event
+
+import xxhash
+
+from gerund.errors import VideoError
+
+# FAT keeps times to 2 s, so an edit that soon after a write may leave them as they were.
+SETTLING_SECONDS = 2.0
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """What the file system says of a file. Any write changes it."""
+
+    size: int
+    modified_ns: int
+    changed_ns: int  # also moves when a tool restores the modification time after an edit
+
+    @classmethod
+    def of(cls, path: str) -> "Stamp":
+        if "\0" in path:
+            raise VideoError("the name holds a NUL character")
+        try:
+            status = os.stat(path)
+        except (FileNotFoundError, NotADirectoryError):
+            hint = "; download it first" if "://" in path else ""
+            raise VideoError(f"no such file or folder{hint}") from None
+        if not stat.S_ISREG(status.st_mode):
+            raise VideoError("not a regular file; save the video to a file first")
+        if status.st_size == 0:
+            raise VideoError("the file is empty")
+        return cls(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+    def is_settled(self) -> bool:
+        ages = (time.time() - moment / 1e9 for moment in (self.modified_ns, self.changed_ns))
+        return all(abs(age) > SETTLING_SECONDS for age in ages)
+
+
+def content_hash(path: str, stop: Event) -> str:
+    digest = xxhash.xxh3_128()
+    with open(path, "rb", buffering=0) as file:
+        while block := file.read(1 << 20):
+            if stop.is_set():
+                raise CancelledError
+            digest.update(block)
+    return digest.hexdigest()

@@ -1,0 +1,173 @@
+"""When each picture is shown and where decoding can start, found without decoding."""
+
+from __future__ import annotations
+
+import math
+from array import array
+from bisect import bisect_right
+from concurrent.futures import CancelledError
+from dataclasses import dataclass
+from threading import Event
+from typing import Any, NamedTuple
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.format import Flags
+from av.stream import Disposition
+from av.video.stream import VideoStream
+from numpy.typing import NDArray
+
+from gerund.errors import VideoError
+from gerund.video.clock import steady_times
+from gerund.video.container import footage_streams
+
+_DEFAULT_RATE = 25
+_BROADCAST_GAP, _FILE_GAP = 10.0, 3600.0  # A longer pause between pictures is a broken timestamp.
+_MAX_KEYFRAME_SHIFT = 1.0
+_STATES_ITS_LENGTH = ("mov", "matroska", "flv", "asf", "mxf")
+
+
+class Landmark(NamedTuple):
+    """Enough of a packet to seek to it, and to know it again."""
+
+    timestamp: int
+    position: int
+    size: int
+
+    @classmethod
+    def of(cls, packet: av.Packet[Any]) -> Landmark:
+        timestamp = packet.dts if packet.pts is None else packet.pts
+        return cls(timestamp or 0, -1 if packet.pos is None else packet.pos, packet.size)
+
+
+@dataclass(frozen=True)
+class FrameIndex:
+    """One stream's frames. A frame's number is its packet's place in decoding order."""
+
+    stream: int
+    times: NDArray[np.float64]
+    """Seconds by frame number, negative for what an edit list hides."""
+    has_show_times: bool
+    """False where the file has decoding times only. The nth frame shown then has the nth time."""
+    keyframes: NDArray[np.intp]
+    landmarks: NDArray[np.int64]
+    """A `Landmark` for each keyframe."""
+    choosable: NDArray[np.intp]
+    """By time, the frames that are shown and need nothing from before the keyframe they follow."""
+    duration: float
+    warning: str | None
+
+    def frame_near(self, moment: float, tolerance: float) -> int:
+        """A keyframe within `tolerance`, since it decodes alone, or else the frame on screen."""
+        at = bisect_right(self.choosable, moment, key=self.times.item)
+        on_screen = int(self.choosable[max(at - 1, 0)])
+        group = self.group_of(on_screen)
+        nearby = [int(key) for key in self.keyframes[group : group + 2] if self.times[key] >= 0]
+        keyframe = min(nearby, key=lambda key: abs(self.times[key] - moment), default=on_screen)
+        is_near = abs(self.times[keyframe] - moment) < min(tolerance, _MAX_KEYFRAME_SHIFT)
+        return keyframe if is_near else on_screen
+
+    def group_of(self, frame: int) -> int:
+        """Which of the keyframes this frame follows."""
+        return int(np.searchsorted(self.keyframes, frame, "right")) - 1
+
+
+class _Track:
+    """What the packets of one stream say, kept compact for videos of many hours."""
+
+    def __init__(self, stream: VideoStream) -> None:
+        self.stream = stream
+        self.pts, self.dts, self.durations = array("d"), array("d"), array("f")
+        self.hidden, self.keyframes, self.landmarks = array("b"), array("q"), array("q")
+        self.has_keyframe = self.ends_midway = False
+
+    def add(self, packet: av.Packet[Any]) -> None:
+        if packet.is_keyframe and not self.has_keyframe:
+            # A recording that starts between keyframes has no pictures until the first one.
+            self.hidden = array("b", [True]) * len(self.hidden)
+            self.has_keyframe = True
+        if packet.is_keyframe or not self.pts:
+            self.keyframes.append(len(self.pts))
+            self.landmarks.extend(Landmark.of(packet))
+        self.pts.append(math.nan if packet.pts is None else packet.pts)
+        self.dts.append(math.nan if packet.dts is None else packet.dts)
+        self.durations.append(packet.duration or 0)
+        self.hidden.append(packet.is_discard)
+        self.ends_midway = packet.is_corrupt
+
+    def preference(self) -> tuple[bool, bool, int]:
+        is_default = bool(self.stream.disposition & Disposition.default)
+        return len(self.pts) > 1, is_default, self.stream.width * self.stream.height
+
+
+def scan(container: InputContainer, stop: Event) -> FrameIndex:
+    """Read every packet once. Headers are only hints, so the length is measured."""
+    tracks = {stream.index: _Track(stream) for stream in footage_streams(container)}
+    ends = [0] * len(container.streams)
+    broke_off = False
+    try:
+        for packet in container.demux():
+            if stop.is_set():
+                raise CancelledError
+            stream, stamp = packet.stream.index, packet.dts if packet.pts is None else packet.pts
+            ends[stream] = max(ends[stream], (stamp or 0) + (packet.duration or 0))
+            if packet.size and stream in tracks:
+                tracks[stream].add(packet)
+    except av.FFmpegError:
+        broke_off = True
+    track = max((each for each in tracks.values() if each.pts), key=_Track.preference, default=None)
+    if track is None or all(track.hidden):
+        raise VideoError("it holds no pictures; the file may have been cut off")
+    reached = max(float(ends[each.index] * (each.time_base or 0)) for each in container.streams)
+    promised = _promised_seconds(container, track.stream)
+    is_short = promised - reached > max(0.5, 0.01 * promised)
+    return _index(container, track, broke_off or track.ends_midway or is_short, promised)
+
+
+def _promised_seconds(container: InputContainer, stream: VideoStream) -> float:
+    name = container.format.name
+    if name == "avi":  # Its duration shrinks with the file, but its frame count stays.
+        return float(stream.frames * (stream.time_base or 0))
+    return (container.duration or 0) / av.time_base if name.startswith(_STATES_ITS_LENGTH) else 0
+
+
+def _index(container: InputContainer, track: _Track, is_cut: bool, promised: float) -> FrameIndex:
+    has_show_times = container.format.name != "avi" and not np.isnan(track.pts).any()
+    tick = float(track.stream.time_base or 1)
+    stamps = np.asarray(track.pts if has_show_times else track.dts) * tick
+    durations = np.asarray(track.durations, np.float64) * tick
+    durations[durations <= 0] = 1 / (track.stream.guessed_rate or _DEFAULT_RATE)
+    keyframes = np.asarray(track.keyframes, np.intp)
+    reordered = np.full(len(stamps), has_show_times)
+    reordered[keyframes] = False
+    gap = _BROADCAST_GAP if Flags.ts_discont in Flags(container.format.flags) else _FILE_GAP
+    packets = zip(stamps.data, durations.data, map(bool, reordered.data), strict=True)
+    times = np.fromiter(steady_times(packets, gap), np.float64, len(stamps))
+
+    shown = ~np.asarray(track.hidden, bool)
+    keyframe_times = np.repeat(times[keyframes], np.diff(keyframes, append=len(times)))
+    choosable = np.flatnonzero(shown & (times >= keyframe_times))
+    if not len(choosable):
+        raise VideoError("none of its pictures can be decoded")
+    choosable = choosable[np.argsort(times[choosable], kind="stable")]
+    times -= times[choosable[0]]
+    duration = round(float(times[choosable[-1]] + durations[choosable[-1]]), 3)
+
+    warning = None
+    if is_cut:
+        of_promised = f" of {promised:.1f} s" if promised > duration + 0.1 else ""
+        warning = (
+            f"the file is cut off or damaged; only {duration:.1f} s{of_promised} could be read"
+        )
+    landmarks = np.asarray(track.landmarks).reshape(-1, len(Landmark._fields))
+    return FrameIndex(
+        track.stream.index,
+        times,
+        has_show_times,
+        keyframes,
+        landmarks,
+        choosable,
+        duration,
+        warning,
+    )
