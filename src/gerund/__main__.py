@@ -1,0 +1,3 @@
+from gerund.cli.app import main
+
+main()

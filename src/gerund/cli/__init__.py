@@ -1,0 +1,1 @@
+"""The `gerund` command. Heavy imports wait inside the commands, so that help is instant."""

@@ -1,0 +1,61 @@
+"""The entry point, and the one place where errors become messages and exit codes."""
+
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from gerund import __version__
+from gerund.cli import cache, label, models
+from gerund.errors import GerundError, UsageError, cause
+from gerund.messages import log, notice
+
+app = typer.Typer(
+    help="Name actions in words and find them in video, with no training.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.command()(label.label)
+app.command()(models.models)
+app.add_typer(cache.app, name="cache")
+
+
+def _print_version(is_wanted: bool) -> None:
+    if is_wanted:
+        print(f"gerund {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+class _AboveProgressBars(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        tqdm.write(f"gerund: {record.getMessage()}", sys.stderr)
+
+
+def main() -> None:
+    log.handlers, log.propagate = [_AboveProgressBars()], False
+    # Scoring is too small for threads, and OpenBLAS's idle ones spin on the models' cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="gerund")
+    except GerundError as error:
+        notice(str(error))
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+    except OSError as error:
+        notice(f"{error.filename}: {cause(error)}" if error.filename else cause(error))
+        sys.exit(1)

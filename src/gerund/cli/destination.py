@@ -1,0 +1,88 @@
+"""Where results go: standard output, or a file that is replaced only by a finished run."""
+
+import io
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from tqdm import tqdm
+
+from gerund.cli.options import Format
+from gerund.errors import UsageError, cause
+from gerund.video.discovery import VIDEO_SUFFIXES
+
+_FORMATS = {
+    ".json": Format.JSON,
+    ".jsonl": Format.JSONL,
+    ".ndjson": Format.JSONL,
+    ".csv": Format.CSV,
+}
+
+
+class Destination:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self._is_terminal = stream.isatty()
+        is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM", "dumb") == "dumb"
+        self.has_colour = self._is_terminal and not is_plain
+
+    def write(self, text: str) -> None:
+        if self._is_terminal:
+            tqdm.write(text, self._stream, end="")
+        else:
+            self._stream.write(text)
+        self._stream.flush()
+
+
+def format_for(output: Path | None) -> Format:
+    return _FORMATS.get(output.suffix.lower(), Format.TABLE) if output else Format.TABLE
+
+
+@contextmanager
+def destination(
+    output: Path | None, output_format: Format, inputs: Iterable[str | Path]
+) -> Iterator[Destination]:
+    if output is None or str(output) == "-":
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            encoding = None if output_format is Format.TABLE else "utf-8"
+            sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+        yield Destination(sys.stdout)
+        return
+    _refuse_to_destroy(output, inputs)
+    # Without the byte order mark, Excel reads a CSV file in the local code page.
+    encoding = "utf-8-sig" if output_format is Format.CSV else "utf-8"
+    with ExitStack() as stack:
+        is_device = output.exists() and not output.is_file()
+        path = output if is_device else stack.enter_context(_replacing(output.resolve()))
+        try:
+            stream = stack.enter_context(path.open("w", encoding=encoding, newline=""))
+        except OSError as error:
+            raise UsageError(f"cannot write to {output}: {cause(error)}") from None
+        yield Destination(stream)
+
+
+def _refuse_to_destroy(output: Path, inputs: Iterable[str | Path]) -> None:
+    if output.suffix.lower() in VIDEO_SUFFIXES:
+        raise UsageError(f"--output {output} is a video's name; give one such as results.csv")
+    if output.is_file():
+        if any(os.path.exists(path) and output.samefile(path) for path in inputs):
+            raise UsageError(f"--output {output} is also an input, and would be overwritten")
+        if not os.access(output, os.W_OK):
+            raise UsageError(f"cannot write to {output}: it is read-only")
+
+
+@contextmanager
+def _replacing(file: Path) -> Iterator[Path]:
+    partial = file.with_name(f".{file.name[:50]}.{os.getpid()}.partial")
+    try:
+        yield partial
+        if file.exists():
+            shutil.copymode(file, partial)
+        partial.replace(file)
+    finally:
+        if partial.exists():
+            partial.unlink()

@@ -1,0 +1,40 @@
+"""JSON and CSV, a row at a time, with users' text kept as text."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable, Iterator, Mapping
+
+from gerund.messages import UNPRINTABLE, printable
+
+_FORMULA_STARTS = tuple("=+-@＝＋－＠")
+
+
+def json_lines(rows: Iterable[Mapping[str, object]]) -> Iterator[str]:
+    return (_json(row) + "\n" for row in rows)
+
+
+def json_array(rows: Iterable[Mapping[str, object]]) -> Iterator[str]:
+    """Whole lines only, since a progress bar would paint over an unfinished one."""
+    opening = "["
+    for row in rows:
+        yield f"{opening} {_json(row)}\n"
+        opening = ","
+    yield "[]\n" if opening == "[" else "]\n"
+
+
+def csv_line(cells: Iterable[object]) -> str:
+    line = io.StringIO()
+    # All text is quoted, so that a spreadsheet that splits at semicolons finds no formula either.
+    writer = csv.writer(line, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(_inert(cell) if isinstance(cell, str) else cell for cell in cells)
+    return line.getvalue()
+
+
+def _json(row: Mapping[str, object]) -> str:
+    text = json.dumps(row, ensure_ascii=False)
+    return UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def _inert(text: str) -> str:
+    return "'" * text.lstrip().startswith(_FORMULA_STARTS) + printable(text)

@@ -1,0 +1,57 @@
+"""A program that converts a model's towers for OpenVINO: `convert MODEL FOLDER`."""
+
+import errno
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import torch
+
+from gerund.errors import cause
+from gerund.models.checkpoint import TOKENIZER_FILE
+from gerund.models.hub import model_folder
+from gerund.models.model import Model
+from gerund.models.privacy import silence_openvino
+from gerund.models.registry import find_model
+from gerund.models.towers import load_towers
+
+
+def convert(model: Model, folder: Path) -> None:
+    silence_openvino()
+    import nncf
+    import openvino
+
+    tokens = model.preprocessing.tokens
+    picture = torch.zeros(1, *model.picture_shape, dtype=torch.uint8)
+    inputs = {
+        "pictures": (picture, [*picture.shape]),
+        "text": (torch.ones(2, tokens, dtype=torch.int64), [-1, -1]),
+    }
+    for tower, module in load_towers(model).items():
+        example, shape = inputs[tower]
+        graph = openvino.convert_model(module, example_input=example, input=[shape])
+        graph = nncf.compress_weights(graph, mode=nncf.CompressWeightsMode.INT8_ASYM)
+        _check_room(folder, sum(op.get_byte_size() for op in graph.get_ops() if _is_constant(op)))
+        openvino.save_model(graph, folder / f"{tower}.xml", compress_to_fp16=False)
+    shutil.copyfile(model_folder(model) / TOKENIZER_FILE, folder / TOKENIZER_FILE)
+    for file in folder.iterdir():
+        with file.open("r+b") as written:
+            os.fsync(written.fileno())
+
+
+def _is_constant(operation: object) -> bool:
+    return hasattr(operation, "get_byte_size")
+
+
+def _check_room(folder: Path, size: int) -> None:
+    """OpenVINO reports a full disk only as "iostream error"."""
+    if shutil.disk_usage(folder).free < size:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+
+if __name__ == "__main__":
+    try:
+        convert(find_model(sys.argv[1]), Path(sys.argv[2]))
+    except Exception as error:  # The last line is what the user is told.
+        sys.exit(f"\n{cause(error)}")

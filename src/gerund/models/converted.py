@@ -1,0 +1,66 @@
+"""The folders of converted models. One either exists whole or does not exist."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from gerund.errors import ModelError, cause
+from gerund.folders import converted_folder, make_cache_folder
+from gerund.messages import notice
+from gerund.models.hub import model_folder
+from gerund.models.model import Model
+
+# Raise it when conversion gives other numbers, together with the engine's `precision`.
+_CONVERSION_VERSION = 1
+
+
+def converted_model(model: Model) -> Path:
+    name = re.sub(r"[^\w.-]", "_", Path(model.source).name, flags=re.ASCII)[:80]
+    folder = converted_folder() / f"{name}-{model.revision[:16]}-v{_CONVERSION_VERSION}"
+    if not folder.is_dir():
+        from filelock import FileLock
+
+        model_folder(model)
+        try:
+            make_cache_folder()
+            folder.parent.mkdir(exist_ok=True)
+            with FileLock(f"{folder}.lock"):
+                if not folder.is_dir():
+                    _convert(model, folder)
+        except OSError as error:
+            raise ModelError(f"cannot write to {folder.parent}: {cause(error)}") from None
+    return folder
+
+
+def _convert(model: Model, folder: Path) -> None:
+    """In a process of its own, which gives back the gigabytes that PyTorch takes."""
+    notice(f"converting {model.source} for this processor; this happens once")
+    for abandoned in folder.parent.glob(f"{folder.name}.*.partial"):
+        shutil.rmtree(abandoned, ignore_errors=True)
+    partial = Path(f"{folder}.{os.getpid()}.partial")
+    partial.mkdir()
+    try:
+        command = [sys.executable, "-P", "-m", "gerund.models.convert", model.source, str(partial)]
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        if done.returncode < 0:
+            reason = "the converter was killed, perhaps for lack of memory"
+            raise ModelError(f"cannot convert {model.source}: {reason}")
+        if done.returncode:
+            reason = done.stderr.strip().rpartition("\n")[2]
+            raise ModelError(f"cannot convert {model.source} into {folder.parent}: {reason}")
+        partial.rename(folder)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def converted_sizes() -> dict[str, int]:
+    folders = sorted(converted_folder().glob("*-v*[0-9]"))
+    return {each.name: sum(file.stat().st_size for file in each.iterdir()) for each in folders}
+
+
+def clear_converted() -> None:
+    if converted_folder().exists():
+        shutil.rmtree(converted_folder())

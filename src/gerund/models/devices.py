@@ -1,0 +1,62 @@
+"""Choosing the device, and the engine for it."""
+
+import os
+import platform
+import re
+import shutil
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+from gerund.errors import UsageError, unknown
+from gerund.models.engine import Engine
+
+ENGINES = ("auto", "openvino", "torch")
+
+
+def choose_engine(device: str = "auto", engine: str = "auto") -> Engine:
+    """PyTorch on a GPU, if there is one, and otherwise OpenVINO."""
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:(0|[1-9]\d?))?", device):
+        raise unknown("device", device, ("auto", "cpu", "cuda", "cuda:N", "mps"))
+    if engine not in ENGINES:
+        raise unknown("engine", engine, ENGINES)
+    if device == "auto":
+        device = "cpu" if engine == "openvino" else _best_device()
+    has_openvino = find_spec("openvino") is not None
+    if engine == "torch" or (engine == "auto" and (device != "cpu" or not has_openvino)):
+        from gerund.models.torch_engine import TorchEngine
+
+        return TorchEngine(device)
+    if device != "cpu":
+        raise UsageError(f"the openvino engine runs on the cpu, not on {device}")
+    if not has_openvino:
+        raise UsageError("OpenVINO is not installed; run: pip install openvino nncf")
+    from gerund.models.openvino_engine import OpenVinoEngine
+
+    return OpenVinoEngine()
+
+
+def _best_device() -> str:
+    if not _may_have_gpu():
+        return "cpu"
+    from gerund.models.torch_engine import gpus
+
+    return next(iter(gpus()), "cpu")
+
+
+def _may_have_gpu() -> bool:
+    """Asking PyTorch takes seconds, so first look for a driver, and a build that can use it."""
+    if sys.platform == "darwin":
+        return platform.machine() == "arm64"
+    has_driver = shutil.which("nvidia-smi") or any(
+        map(os.path.exists, ("/dev/nvidiactl", "/dev/kfd"))
+    )
+    torch = find_spec("torch")
+    if not has_driver or torch is None or torch.origin is None:
+        return False
+    libraries = Path(torch.origin).parent / "lib"
+    # Where the libraries are kept elsewhere, only PyTorch knows.
+    is_cpu_build = any(libraries.glob("*torch_cpu*")) and not any(
+        file for name in ("cuda", "hip") for file in libraries.glob(f"*torch_{name}*")
+    )
+    return not is_cpu_build

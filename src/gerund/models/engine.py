@@ -1,0 +1,31 @@
+"""The interface that both engines have."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Protocol, TypeAlias
+
+from gerund.models.model import Model, Tower
+from gerund.vectors import Array, Floats
+
+Network: TypeAlias = Callable[[Array], list[Floats]]
+"""From a batch to a tower's outputs. Several threads may call it at once."""
+
+_MAX_WORKERS = 8  # Each holds a decoder and a model's activations.
+
+
+class Engine(Protocol):
+    @property
+    def precision(self) -> str:
+        """Part of every stored key."""
+
+    def prepare(self, model: Model) -> Path:
+        """Download and convert as needed. Returns a folder that holds the tokenizer."""
+
+    def load(self, model: Model, tower: Tower) -> Network: ...
+
+
+def workers() -> int:
+    """How many decoders, and how many model calls, run at once."""
+    affinity = getattr(os, "sched_getaffinity", None)
+    return min(len(affinity(0)) if affinity else os.cpu_count() or 1, _MAX_WORKERS)

@@ -1,0 +1,64 @@
+"""OpenVINO with int8 weights: the engine for CPUs."""
+
+from functools import lru_cache
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any
+
+import numpy as np
+
+from gerund.errors import ModelError
+from gerund.models.converted import converted_model
+from gerund.models.engine import Network, workers
+from gerund.models.model import Model, Tower
+from gerund.models.privacy import silence_openvino
+from gerund.vectors import Array, Floats
+
+
+class OpenVinoEngine:
+    precision = "openvino-int8"
+
+    def prepare(self, model: Model) -> Path:
+        return converted_model(model)
+
+    def load(self, model: Model, tower: Tower) -> Network:
+        file = self.prepare(model) / f"{tower}.xml"
+        # A text tower is large, and is done with once the actions are embedded.
+        return _Compiled(file).whole_batch if tower == "text" else _kept(file).item_by_item
+
+
+class _Compiled:
+    def __init__(self, file: Path) -> None:
+        silence_openvino()
+        import openvino
+
+        settings = {
+            "PERFORMANCE_HINT": "THROUGHPUT",
+            "NUM_STREAMS": workers(),
+            "DYNAMIC_QUANTIZATION_GROUP_SIZE": 128,
+            "ENABLE_CPU_PINNING": False,  # Two pinned models often share a core and idle another.
+        }
+        try:
+            self._model = openvino.Core().compile_model(file, "CPU", settings)
+        except RuntimeError as error:
+            raise ModelError(
+                f"OpenVINO cannot load {file}; `gerund cache clear --models` converts it again"
+            ) from error
+        self._idle_requests: SimpleQueue[Any] = SimpleQueue()
+
+    def whole_batch(self, batch: Array) -> list[Floats]:
+        try:
+            request = self._idle_requests.get_nowait()
+        except Empty:
+            request = self._model.create_infer_request()
+        outputs = list(request.infer([batch]).to_tuple())
+        self._idle_requests.put(request)
+        return outputs
+
+    def item_by_item(self, batch: Array) -> list[Floats]:
+        """A fixed shape starts sooner than a free one, and a larger batch is no faster."""
+        outputs = [self.whole_batch(item[np.newaxis]) for item in batch]
+        return [np.concatenate(parts) for parts in zip(*outputs, strict=True)]
+
+
+_kept = lru_cache(maxsize=4)(_Compiled)
