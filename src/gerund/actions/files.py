@@ -60,7 +60,7 @@ def _text(path: Path, code_page: str) -> str:
         data = stream.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise UsageError(f"it is larger than {MAX_BYTES // 10**6} MB, the limit for an action list")
-    encodings = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", code_page]
+    encodings = ["utf_8", "utf_16", "utf_32", code_page]
     match = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=1.0).best()
     if match is None or "\0" in str(match):
         raise UsageError("it is not text in a known encoding; save it as UTF-8")

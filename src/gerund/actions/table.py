@@ -18,6 +18,9 @@ def parse_table(text: str) -> list[str]:
     names = _under_heading(rows)
     if names is None:
         names = _without_heading(rows)
+    for name in names:
+        if "\n" in name and text.count('"') % 2:
+            raise UsageError(f"the quote before {name.splitlines()[0][:60]!r} is never closed")
     return without_numbering(names)
 
 

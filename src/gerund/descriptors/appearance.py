@@ -13,13 +13,8 @@ from gerund.models.model import Kind, Model
 from gerund.vectors import Array, Pixels
 from gerund.video.sampling import Span, View
 
-# Between them they suit a verb ("surfing"), a bare stem ("catch") and a noun ("archery").
-TEMPLATES = (
-    "a photo of a person {}.",
-    "a video of a person doing {}.",
-    "a video frame of {}.",
-    "someone is performing the action of {}.",
-)
+# One each for a whole phrase ("a dog barks"), a noun ("archery") and a verb ("surfing").
+TEMPLATES = ("{}.", "a video of {}.", "a photo of a person {}.")
 DEFAULT_FRAMES = 2
 
 

@@ -3,6 +3,7 @@
 from functools import lru_cache
 from pathlib import Path
 from queue import Empty, SimpleQueue
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,10 @@ from gerund.models.engine import Network, workers
 from gerund.models.model import Model, Tower
 from gerund.models.privacy import silence_openvino
 from gerund.vectors import Array, Floats
+
+# The bindings set up their NumPy support on first use, holding a C++ lock while they let go of the
+# GIL. A second thread that gets there meanwhile deadlocks the process.
+_NUMPY_BINDINGS = Lock()
 
 
 class OpenVinoEngine:
@@ -51,7 +56,11 @@ class _Compiled:
             request = self._idle_requests.get_nowait()
         except Empty:
             request = self._model.create_infer_request()
-        outputs = list(request.infer([batch]).to_tuple())
+        with _NUMPY_BINDINGS:
+            request.start_async([batch])
+        request.wait()
+        with _NUMPY_BINDINGS:
+            outputs = [tensor.data.copy() for tensor in request.output_tensors]
         self._idle_requests.put(request)
         return outputs
 

@@ -7,7 +7,7 @@ from concurrent.futures import CancelledError
 from contextlib import suppress
 from itertools import groupby
 from threading import Event
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import av
 from av.stream import Discard
@@ -21,6 +21,12 @@ _MAX_REORDERING = 16
 _PROGRESSIVE = 1  # AV_FIELD_PROGRESSIVE
 
 
+class Decoded(NamedTuple):
+    number: int
+    frame: av.VideoFrame
+    is_damaged: bool
+
+
 class Decoder:
     """One open file, for one thread at a time.
 
@@ -30,36 +36,43 @@ class Decoder:
 
     def __init__(self, path: str, index: FrameIndex, stop: Event) -> None:
         self._path, self._index, self._stop = path, index, stop
-        self._can_seek = True
+        self._can_seek, self._next_number = True, 0
         self._open()
         self.pixel_aspect = float(self._stream.sample_aspect_ratio or 1)
 
     def close(self) -> None:
         self._container.close()
 
-    def frames(self, numbers: set[int]) -> Iterator[tuple[int, av.VideoFrame, bool]]:
-        """(number, frame, is damaged) for each of the frames that can be decoded."""
+    def frames(self, numbers: set[int]) -> Iterator[Decoded]:
+        """Those of the frames that can be decoded."""
         for group, members in groupby(sorted(numbers), self._index.group_of):
-            wanted = sorted(members, key=lambda number: self._index.times[number])
-            yield from self._take(wanted, group)
+            wanted = set(members)
+            for decoded in self._take(wanted, group):
+                wanted = wanted - {decoded.number}
+                yield decoded
             if wanted and group > 0:
-                # With intra refresh, a "keyframe" gives no picture until the next one.
+                # With intra refresh, a "keyframe" gives no picture until a sweep later.
                 yield from self._take(wanted, group - 1)
 
-    def _take(self, wanted: list[int], group: int) -> Iterator[tuple[int, av.VideoFrame, bool]]:
-        """Yield the frame on screen at each wanted one's time, and strike that from the list."""
-        times, previous = self._index.times, None
+    def _take(self, numbers: set[int], group: int) -> Iterator[Decoded]:
+        """The frame that is on screen at each one's time, decoding from the given keyframe."""
+        times, on_screen = self._index.times, None
+        waiting = sorted(numbers, key=times.item)
         self._is_damaged = False
-        for number, frame in self._decode(group, set(wanted)):
+        for number, frame in self._decode(group, numbers):
             self._is_damaged |= frame.is_corrupt
-            while wanted and times[wanted[0]] <= times[number]:
-                was_passed = previous is not None and times[wanted[0]] < times[number]
-                yield wanted.pop(0), previous or frame if was_passed else frame, self._is_damaged
-            if not wanted:
+            if on_screen is None and frame.key_frame:
+                on_screen = frame  # It stands in for the frames that lead it in an open group.
+            while waiting and times[waiting[0]] <= times[number]:
+                wanted = waiting.pop(0)
+                shown = frame if times[wanted] == times[number] else on_screen
+                if shown is not None:
+                    yield Decoded(wanted, shown, self._is_damaged)
+            if not waiting:
                 return
-            previous = frame
-        while wanted and previous is not None:
-            yield wanted.pop(0), previous, self._is_damaged
+            on_screen = frame
+        if on_screen is not None:
+            yield from (Decoded(wanted, on_screen, self._is_damaged) for wanted in waiting)
 
     def _decode(self, group: int, wanted: set[int]) -> Iterator[tuple[int, av.VideoFrame]]:
         """Numbered frames in the order shown, from a keyframe to the last wanted one."""
@@ -164,7 +177,7 @@ class Decoder:
             and codec.field_order == _PROGRESSIVE
         )
         self._packets = self._container.demux(self._stream)
-        self._next_number: int = 0
+        self._next_number = 0
 
     def _reopen(self) -> None:
         self.close()

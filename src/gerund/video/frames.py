@@ -54,10 +54,9 @@ class FrameArray:
         pixels = np.asarray(frame)
         if pixels.dtype != np.uint8:
             raise VideoError(f"{_EXPECTED}, but these are {pixels.dtype}")
-        channels = pixels.shape[2] if pixels.ndim == 3 else 1
-        if pixels.ndim not in (2, 3) or channels not in _PIXEL_FORMATS or not pixels.size:
+        if pixels.ndim != 3 or pixels.shape[2] not in _PIXEL_FORMATS or not pixels.size:
             raise VideoError(f"{_EXPECTED}, but one is shaped {pixels.shape}")
-        height, width = pixels.shape[:2]
+        height, width, channels = pixels.shape
         check_picture_size(width, height)
         plane = pixels.reshape(height, width) if channels == 1 else pixels
         return av.VideoFrame.from_ndarray(np.ascontiguousarray(plane), _PIXEL_FORMATS[channels])

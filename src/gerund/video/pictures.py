@@ -13,6 +13,7 @@ from gerund.video.hdr import HDR_CURVES, tone_map
 
 _UNTAGGED = 2  # AVCOL_SPC_UNSPECIFIED
 _SCALING = Interpolation.BILINEAR | Interpolation.FULL_CHR_H_INT | Interpolation.ACCURATE_RND
+_HDR_SCALING = Interpolation.BILINEAR  # FULL_CHR_H_INT gives false 16-bit colours at some heights.
 
 
 class Framer:
@@ -33,7 +34,7 @@ class Framer:
             height,
             "rgb48le" if is_hdr else "rgb24",
             src_colorspace=Colorspace.ITU709 if is_untagged_hd else None,
-            interpolation=_SCALING,
+            interpolation=_HDR_SCALING if is_hdr else _SCALING,
             threads=1,
         ).to_ndarray()
         side = self._framing.side

@@ -1,0 +1,68 @@
+"""Peak memory of a warm `gerund label`, as videos get longer and more numerous."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import cycle, islice
+from pathlib import Path
+
+import clip_sets
+from clip_sets import print_heading, print_row
+from long_videos import enlarge, repeat
+
+from gerund.folders import converted_folder
+
+
+def main() -> None:
+    parser = clip_sets.arguments(__doc__)
+    parser.add_argument("--clips", type=int, nargs="*", default=[100, 10_000])
+    options = parser.parse_args()
+    clips = clip_sets.load(options.data, "jhmdb")
+    measure([clips.videos[0]], "surfing, hiking")  # converts the models, if that is still to do
+
+    print_heading("Input", "Peak memory, GB", "Seconds")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        # An empty store, so that every video is described and written.
+        (folder / converted_folder().name).symlink_to(converted_folder())
+        os.environ["GERUND_CACHE"] = name
+        actions = ", ".join(clips.actions)
+        print_row("one clip, and 21 new actions", *measure([clips.videos[0]], actions))
+
+        minute = enlarge(clips.videos, folder / "minute.mp4", seconds=60, height=1080, mbits=4)
+        for minutes in (12, 120):
+            video = repeat(minute, folder / "long.mp4", minutes)
+            print_row(f"{minutes} minutes of 1080p", *measure([video], actions))
+        print_row("the same, stored", *measure([video], actions))
+        video.unlink()
+
+        for count in options.clips:
+            many = distinct_copies(clips.videos, folder / f"{count} clips", count)
+            print_row(f"{count:,} clips", *measure([many], actions))
+        print_row("the same, stored", *measure([many], actions))
+
+
+def distinct_copies(videos: list[Path], folder: Path, count: int) -> Path:
+    """A few bytes after the end give each copy a hash of its own."""
+    folder.mkdir()
+    for number, video in enumerate(islice(cycle(videos), count)):
+        with open(shutil.copyfile(video, folder / f"{number}{video.suffix}"), "ab") as copy:
+            copy.write(f"{count}-{number}".encode())
+    return folder
+
+
+def measure(paths: list[Path], actions: str) -> tuple[str, str]:
+    call = [sys.executable, "-m", "gerund", "label", *paths, "--actions", actions]
+    start = time.perf_counter()
+    _, status, usage = os.wait4(subprocess.Popen(call, stdout=subprocess.DEVNULL).pid, 0)
+    if status:
+        sys.exit(f"gerund failed on {paths[0]}")
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return f"{peak / 1e9:.2f}", f"{time.perf_counter() - start:.1f}"
+
+
+if __name__ == "__main__":
+    main()

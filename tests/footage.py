@@ -1,0 +1,107 @@
+"""Small videos, written with PyAV, whose pictures say which way is up and what time it is."""
+
+from fractions import Fraction
+from threading import Event
+
+import av
+import numpy as np
+
+from gerund.video.file import VideoFile
+from gerund.video.framing import Framing
+from gerund.video.sampling import View, label_spans
+
+RATE = 25
+BITS = 12
+WIDTH, HEIGHT = 192, 96
+RED, GREEN = (170, 50, 50), (50, 150, 50)
+COLOURS = {"red": (220, 30, 30), "green": (30, 220, 30), "blue": (30, 30, 220)}
+WHOLE = Framing(96, "squash")
+
+
+def card(number):
+    """Red at the top left, green at the top right, and below them the number in binary."""
+    picture = np.zeros((HEIGHT, WIDTH, 3), np.uint8)
+    picture[: HEIGHT // 2, : WIDTH // 2], picture[: HEIGHT // 2, WIDTH // 2 :] = RED, GREEN
+    bits = (number >> np.arange(BITS)) & 1
+    picture[HEIGHT // 2 :] = np.repeat(bits * 200 + 20, WIDTH // BITS)[None, :, None]
+    return picture
+
+
+def cards(count):
+    return (card(number) for number in range(count))
+
+
+def number_on(picture):
+    side = len(picture)
+    bars = picture[side * 3 // 4, side // BITS // 2 :: side // BITS].mean(axis=-1)
+    return int((bars > 120) @ (1 << np.arange(BITS)))
+
+
+def top_colours(picture):
+    side = len(picture)
+    return picture[side // 4, [side // 4, side * 3 // 4]].astype(int)
+
+
+def plain(colour, count=10):
+    return np.full((count, 48, 64, 3), COLOURS[colour], np.uint8)
+
+
+def write(
+    path,
+    pictures,
+    codec="libx264",
+    *,
+    pix_fmt="yuv420p",
+    rate=RATE,
+    ticks=None,
+    options=None,
+    container_format=None,
+    container_options=None,
+    setup=None,
+    convert=None,
+    sound_seconds=0,
+):
+    """`ticks` gives each picture's timestamp in frames, and `setup` may adjust the stream."""
+    with av.open(str(path), "w", container_format, container_options=container_options) as output:
+        sound = output.add_stream("aac", 8000, layout="mono") if sound_seconds else None
+        stream = None
+        for number, picture in enumerate(pictures):
+            if stream is None:
+                stream = add_video(output, codec, picture, pix_fmt, rate, options)
+                if setup:
+                    setup(stream)
+            frame = convert(picture) if convert else av.VideoFrame.from_ndarray(picture.copy())
+            frame.pts, frame.time_base = ticks[number] if ticks else number, 1 / Fraction(rate)
+            output.mux(stream.encode(frame))
+        if stream is not None:
+            output.mux(stream.encode())
+        if sound:
+            silence = np.zeros((1, 8000 * sound_seconds), np.float32)
+            frame = av.AudioFrame.from_ndarray(silence, "fltp", "mono")
+            frame.sample_rate, frame.pts = 8000, 0
+            output.mux(sound.encode(frame) + sound.encode())
+    return path
+
+
+def add_video(output, codec, picture, pix_fmt="yuv420p", rate=RATE, options=None):
+    defaults = {
+        "libx264": {"g": "40", "sc_threshold": "0", "crf": "15"},
+        "libx265": {"g": "40", "x265-params": "log-level=none"},
+    }
+    stream = output.add_stream(codec, rate, defaults.get(codec, {"g": "40"}) | (options or {}))
+    stream.height, stream.width = picture.shape[:2]
+    stream.pix_fmt = pix_fmt
+    if codec not in defaults:
+        stream.bit_rate = 1_000_000
+    return stream
+
+
+def look(path, frames=8, framing=WHOLE):
+    """A file's extent, and the shot of each span that `label` would look at."""
+    file = VideoFile(str(path), Event())
+    try:
+        extent = file.extent()
+        views = [View(frames, framing)]
+        return extent, [file.shoot(span, views)[0] for span in label_spans(extent.duration)]
+    finally:
+        file.close()

@@ -1,0 +1,128 @@
+"""The registry's own models, on real footage."""
+
+import os
+import platform
+import subprocess
+import sys
+
+import av
+import numpy as np
+import pytest
+import torch
+from footage import look
+from transformers import AutoModel, AutoProcessor
+
+import gerund
+from gerund.models.checkpoint import read_preprocessing
+from gerund.models.devices import choose_engine
+from gerund.models.dual_encoder import DualEncoder
+from gerund.models.hub import model_folder
+from gerund.models.registry import MODELS
+from gerund.vectors import unit
+
+pytestmark = pytest.mark.real
+
+CLIPS = ("bikes.mp4", "carphone_pristine.mp4", "bigbuckbunny.mp4")
+PROMPTS = ("surfing", "a photo of a person riding a bike.", "talking in a moving car")
+
+EMBED_WITH_AVX2 = """
+import sys, numpy as np
+from gerund.models.devices import choose_engine
+from gerund.models.registry import MODELS
+engine, model, inputs = choose_engine("cpu"), MODELS[sys.argv[1]], np.load(sys.argv[2])
+towers = {tower: engine.load(model, tower)(inputs[tower])[0] for tower in inputs}
+np.savez(sys.argv[2], **towers)
+
+import openvino
+graph = openvino.Core().compile_model(engine.prepare(model) / "pictures.xml", "CPU")
+for operation in graph.get_runtime_model().get_ops():
+    print(operation.get_rt_info()["primitiveType"].astype(str))
+"""
+
+
+def cosines(ours, reference):
+    return (unit(ours) * unit(reference)).sum(axis=-1)
+
+
+@pytest.fixture(scope="module", params=MODELS)
+def case(request, samples):
+    """Real frames and prompts, and what transformers alone makes of them in fp32."""
+    model = MODELS[request.param]
+    folder, is_video = model_folder(model), model.kind == "video-text"
+    network, processor = AutoModel.from_pretrained(folder), AutoProcessor.from_pretrained(folder)
+    shots = [look(samples / c, 8 if is_video else 2, model.preprocessing.framing) for c in CLIPS]
+    pictures = np.reshape([shot.pictures for _, (shot,) in shots], (-1, *model.picture_shape))
+    frames = [*pictures.reshape(-1, 224, 224, 3)]
+    pixels = processor.image_processor(frames, return_tensors="pt").pixel_values
+    padding = {"padding": True} if is_video else {"padding": "max_length", "max_length": 64}
+    tokens = processor.tokenizer([*PROMPTS], return_tensors="pt", **padding)
+    embed = network.get_video_features if is_video else network.get_image_features
+    with torch.inference_mode():
+        mask = tokens.attention_mask if is_video else None
+        expected = {
+            "pictures": embed(pixels.view(*pictures.shape[:-3], 3, 224, 224)).pooler_output.numpy(),
+            "text": network.get_text_features(tokens.input_ids, mask).pooler_output.numpy(),
+            "scale": network.logit_scale.exp().item(),
+        }
+    return request.param, {"pictures": pictures, "text": tokens.input_ids.numpy()}, expected
+
+
+def test_the_registry_agrees_with_the_models_own_files(case):
+    model = MODELS[case[0]]
+
+    assert read_preprocessing(model_folder(model), case[0]) == model.preprocessing
+
+
+@pytest.mark.parametrize(("engine", "least"), [("torch", 0.9999), ("openvino", 0.985)])
+def test_an_engine_agrees_with_transformers_in_fp32(case, engine, least):
+    alias, inputs, expected = case
+    encoder = DualEncoder(MODELS[alias], choose_engine("cpu", engine))
+
+    singly = encoder.embed_prompts([(prompt,) for prompt in PROMPTS])
+    together = encoder.embed_prompts([PROMPTS])
+
+    assert cosines(encoder.embed_pictures(inputs["pictures"]), expected["pictures"]).min() > least
+    assert cosines(singly, expected["text"]).min() > least
+    assert cosines(together, unit(expected["text"]).mean(axis=0)).min() > least
+    assert np.linalg.norm(singly, axis=1) == pytest.approx(expected["scale"], rel=0.005)
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="AVX2 is x86's")
+def test_openvino_agrees_with_avx2_forced(case, tmp_path):
+    alias, inputs, expected = case
+    np.savez(file := tmp_path / "arrays.npz", **inputs)
+
+    kernels = subprocess.check_output(
+        [sys.executable, "-c", EMBED_WITH_AVX2, alias, file],
+        env=os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"},
+        text=True,
+    )
+
+    assert "avx2" in kernels
+    assert "avx512" not in kernels
+    for tower, embeddings in np.load(file).items():
+        assert cosines(embeddings, expected[tower]).min() > 0.985
+
+
+@pytest.mark.parametrize(
+    ("method", "language", "actions"),
+    [
+        ("default", "en", "riding a bike, sitting in a car, surfing, cooking, playing guitar"),
+        ("fast", "en", "RidingABike, sitting_in_a_car, Surfing, Cooking, PlayingGuitar"),
+        ("default", "de", "Fahrrad fahren, im Auto sitzen, surfen, kochen, Gitarre spielen"),
+        ("default", "ru", "езда на велосипеде, поездка в машине, сёрфинг, готовка, игра на гитаре"),
+    ],
+)
+def test_real_clips_get_the_right_actions(samples, method, language, actions):
+    recognizer = gerund.Recognizer(actions, method, language=language)
+
+    predictions = recognizer.label_many(samples / clip for clip in CLIPS[:2])
+
+    assert [prediction.action for prediction in predictions] == actions.split(", ")[:2]
+
+
+def test_decoded_frames_get_the_files_action(samples):
+    with av.open(str(samples / "bikes.mp4")) as container:
+        frames = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
+
+    assert gerund.label(frames, "surfing, riding a bike, cooking").action == "riding a bike"

@@ -1,0 +1,217 @@
+import json
+import os
+import resource
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+from awkward import TRUNCATED
+from footage import COLOURS, plain, write
+
+from gerund import VideoError, pipeline
+from gerund.folders import store_file
+from gerund.models.openvino_engine import OpenVinoEngine
+from gerund.store import summarise_store
+from gerund.video import identity
+from gerund.video.file import VideoFile
+
+
+def sql(statement):
+    with closing(sqlite3.connect(store_file())) as connection, connection:
+        return connection.execute(statement).fetchall()
+
+
+@pytest.fixture
+def settled(monkeypatch):
+    """Files count as long since written."""
+    monkeypatch.setattr(identity, "SETTLING_SECONDS", -1)
+
+
+def test_other_actions_decode_nothing(recognizer, clips, opened):
+    list(recognizer("red, green").label_many(clips))
+    assert len(set(opened)) == 3
+    opened.clear()
+
+    assert recognizer("blue, green").label(clips / "blue.mp4").action == "blue"
+    assert opened == []
+
+
+def test_a_stored_answer_loads_no_model_and_reads_no_file(recognizer, clips, settled, monkeypatch):
+    first = recognizer().label(clips / "red.mp4")
+    monkeypatch.delattr(OpenVinoEngine, "load")
+    monkeypatch.delattr(pipeline, "content_hash")
+
+    assert recognizer().label(clips / "red.mp4") == first
+
+
+def test_a_renamed_file_hits(recognizer, clips, opened):
+    recognizer().label(clips / "red.mp4")
+    renamed = (clips / "red.mp4").rename(clips / os.fsdecode(b"caf\xe9.mp4"))
+    opened.clear()
+
+    assert recognizer().label(renamed).action == "red"
+    assert opened == []
+
+
+def test_an_edit_misses_even_with_the_same_size_and_time(recognizer, tmp_path, settled):
+    path = write(tmp_path / "clip.y4m", plain("red"), "rawvideo")
+    before = path.stat()
+    assert recognizer().label(path).action == "red"
+
+    write(path, plain("blue"), "rawvideo")
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+    assert path.stat().st_size == before.st_size
+    assert recognizer().label(path).action == "blue"
+
+
+def test_a_file_just_written_is_not_trusted_by_its_times(recognizer, clips, monkeypatch):
+    monkeypatch.setattr(identity, "SETTLING_SECONDS", 3600)
+
+    recognizer().label(clips / "red.mp4")
+
+    assert sql("SELECT * FROM files") == []
+
+
+def test_a_file_that_changes_while_it_is_read_stores_nothing(recognizer, clips, monkeypatch):
+    shoot = VideoFile.shoot
+
+    def swapped(file, *arguments):
+        shutil.copyfile(clips / "blue.mp4", file.path)
+        return shoot(file, *arguments)
+
+    monkeypatch.setattr(VideoFile, "shoot", swapped)
+
+    with pytest.raises(VideoError, match="changed while it was read"):
+        recognizer().label(clips / "red.mp4")
+    assert summarise_store().descriptions == 0
+
+
+@pytest.mark.parametrize("other", [{"engine": "torch"}, {"method": "fast"}])
+def test_another_precision_or_frame_budget_misses(recognizer, clips, opened, other):
+    recognizer().label(clips / "red.mp4")
+    opened.clear()
+
+    recognizer(**other).label(clips / "red.mp4")
+
+    assert opened
+
+
+def test_no_cache_neither_reads_nor_writes_descriptions(recognizer, clips, opened):
+    recognizer().label(clips / "red.mp4")
+    opened.clear()
+
+    list(recognizer(cache=False).label_many(clips))
+
+    assert "red.mp4" in opened
+    assert summarise_store().videos == 1
+
+
+def test_a_warning_is_stored_too(recognizer, tmp_path):
+    path = TRUNCATED["half.mkv"](tmp_path / "half.mkv")
+
+    first, second = recognizer().label(path), recognizer().label(path)
+
+    assert "cut off" in first.warning
+    assert second == first
+
+
+def test_only_the_missing_spans_are_described(recognizer, tmp_path, monkeypatch):
+    path = write(tmp_path / "long.mp4", plain("red", 60), rate=1)
+    first = recognizer().label(path)
+    sql("DELETE FROM descriptions WHERE start_ms >= 45000")
+    spans, shoot = [], VideoFile.shoot
+    monkeypatch.setattr(VideoFile, "shoot", lambda *call: spans.append(call[1]) or shoot(*call))
+
+    assert recognizer().label(path) == first
+    assert spans == [(45_000, 60_000)]
+
+
+def test_a_newer_format_is_left_untouched(recognizer, clips, caplog):
+    recognizer()
+    sql("PRAGMA user_version = 2")
+    before = store_file().read_bytes()
+
+    assert recognizer().label(clips / "red.mp4").action == "red"
+    assert "a newer gerund" in caplog.text
+    assert store_file().read_bytes() == before
+
+
+def test_a_damaged_store_is_told_once_and_can_be_cleared(recognizer, clips, caplog, command):
+    store_file().write_bytes(b"not a database" * 100)
+
+    assert recognizer().label(clips / "red.mp4").action == "red"
+    assert caplog.text.count("gerund cache clear") == 1
+    assert command("cache", "clear").code == 0
+    recognizer().label(clips / "red.mp4")
+    assert summarise_store().videos == 1
+
+
+@pytest.fixture
+def batch(tmp_path, recognizer, tiny_options):
+    """Starts `gerund label` on 150 different clips, each named after its colour."""
+    recognizer()
+    (folder := tmp_path / "batch").mkdir()
+    for colour in COLOURS:
+        clip = write(tmp_path / "clip.mp4", plain(colour)).read_bytes()
+        for number in range(50):
+            (folder / f"{number}-{colour}.mp4").write_bytes(clip + b"\0\0\0\x09free%c" % number)
+    call = [
+        sys.executable,
+        "-m",
+        "gerund",
+        "label",
+        folder,
+        "-a",
+        "red, green, blue",
+        "-f",
+        "jsonl",
+    ]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return lambda **settings: subprocess.Popen([*call, *tiny_options], **pipes, **settings)
+
+
+def finish(process):
+    """Check every answer, and return the messages."""
+    out, err = process.communicate(timeout=120)
+    rows = [json.loads(line) for line in out.splitlines()]
+    assert (process.returncode, len(rows)) == (0, 150), err
+    assert all(row["video"].endswith(f"-{row['action']}.mp4") for row in rows)
+    assert sql("PRAGMA integrity_check") == [("ok",)]
+    return err
+
+
+def test_processes_share_a_new_store(batch):
+    store_file().unlink()
+
+    assert [finish(process) for process in [batch(), batch(), batch()]] == [""] * 3
+    assert summarise_store().descriptions == 300
+
+
+@pytest.mark.parametrize(("sent", "code"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
+def test_a_stopped_run_keeps_its_work_and_a_rerun_carries_on(batch, sent, code):
+    process = batch(preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    for _ in range(5):
+        process.stdout.readline()
+    process.send_signal(sent)
+    _, err = process.communicate(timeout=60)
+
+    assert (process.returncode, err.strip()) == (code, "")
+    kept = set(sql("SELECT rowid, * FROM descriptions"))
+    assert 10 <= len(kept) < 300
+    assert finish(batch()) == ""
+    assert kept < set(sql("SELECT rowid, * FROM descriptions"))
+
+
+def test_a_full_disk_costs_one_notice_and_no_answer(batch):
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
+
+    assert finish(batch(preexec_fn=limit_file_size)).count("without saving") == 1
+    assert summarise_store().descriptions < 300
+    assert finish(batch()) == ""
+    assert summarise_store().descriptions == 300
