@@ -85,7 +85,7 @@ def compare_processes(video: Path, rounds: int) -> None:
 
 
 def race(jobs: list[Job], rounds: int) -> list[float]:
-    """Median seconds. The jobs take turns, so that noise hits all alike, after one round unscored."""
+    """Median seconds after a warm-up round. The jobs take turns, so that noise hits all alike."""
     times = [[seconds_of(job) for job in jobs] for _ in range(rounds + 1)]
     return [median(column) for column in zip(*times[1:], strict=True)]
 

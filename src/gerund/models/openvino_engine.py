@@ -1,5 +1,6 @@
 """OpenVINO with int8 weights: the engine for CPUs."""
 
+import os
 from functools import lru_cache
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -35,6 +36,9 @@ class OpenVinoEngine:
 class _Compiled:
     def __init__(self, file: Path) -> None:
         silence_openvino()
+        # Told only through oneDNN, OpenVINO picks bf16 kernels that oneDNN then refuses.
+        if instructions := os.environ.get("ONEDNN_MAX_CPU_ISA"):
+            os.environ.setdefault("OV_CPU_MAX_ISA", instructions)
         import openvino
 
         settings = {
@@ -46,8 +50,10 @@ class _Compiled:
         try:
             self._model = openvino.Core().compile_model(file, "CPU", settings)
         except RuntimeError as error:
+            reason = str(error).strip().rpartition("\n")[2]
             raise ModelError(
-                f"OpenVINO cannot load {file}; `gerund cache clear --models` converts it again"
+                f"OpenVINO cannot load {file} ({reason}); "
+                "try `gerund cache clear --models`, or --engine torch"
             ) from error
         self._idle_requests: SimpleQueue[Any] = SimpleQueue()
 
