@@ -7,7 +7,7 @@ import pytest
 from hypothesis import settings
 
 import gerund
-from gerund.cli.app import main
+from gerund.cli import app
 from gerund.messages import log
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -100,8 +100,6 @@ def command(monkeypatch, capsys):
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["gerund", *map(str, arguments)])
         capsys.readouterr()
-        with pytest.raises(SystemExit) as ending:
-            main()
-        return Outcome(ending.value.code or 0, *capsys.readouterr())
+        return Outcome(app.run(), *capsys.readouterr())
 
     return run

@@ -18,6 +18,7 @@ from gerund.models.devices import choose_engine
 from gerund.models.dual_encoder import DualEncoder
 from gerund.models.hub import model_folder
 from gerund.models.registry import MODELS
+from gerund.models.tokenizing import load_tokenizer
 from gerund.vectors import unit
 
 pytestmark = pytest.mark.real
@@ -71,6 +72,19 @@ def test_the_registry_agrees_with_the_models_own_files(case):
     model = MODELS[case[0]]
 
     assert read_preprocessing(model_folder(model), case[0]) == model.preprocessing
+
+
+def test_both_of_siglips_vocabularies_give_the_same_tokens(tmp_path):
+    model = MODELS["siglip2-base"]
+    (tmp_path / "tokenizer.json").symlink_to(model_folder(model) / "tokenizer.json")
+    general, quick = (
+        load_tokenizer(at, model.preprocessing) for at in (tmp_path, model_folder(model))
+    )
+    words = ["surfing", "pétanque", "бег", "游泳", "ركوب", "🏄", "3-point", "(o'clock)", "<eos>"]
+    random = np.random.default_rng(0)
+    prompts = [" ".join(random.choice(words, random.integers(1, 50))) for _ in range(200)]
+
+    assert np.array_equal(general(prompts), quick(prompts))
 
 
 @pytest.mark.parametrize(("engine", "least"), [("torch", 0.9999), ("openvino", 0.985)])

@@ -1,8 +1,10 @@
 """The entry point, and the one place where errors become messages and exit codes."""
 
+import atexit
 import logging
 import os
 import sys
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -47,15 +49,33 @@ class _AboveProgressBars(logging.Handler):
         tqdm.write(f"gerund: {record.getMessage()}", sys.stderr)
 
 
-def main() -> None:
+def run() -> int:
+    """Carry out the command line, and return the exit code."""
     log.handlers, log.propagate = [_AboveProgressBars()], False
-    # Scoring is too small for threads, and OpenBLAS's idle ones spin on the models' cores.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app(prog_name="gerund")
+    except SystemExit as ending:
+        return int(ending.code or 0)
     except GerundError as error:
         notice(str(error))
-        sys.exit(2 if isinstance(error, UsageError) else 1)
+        return 2 if isinstance(error, UsageError) else 1
     except OSError as error:
         notice(f"{error.filename}: {cause(error)}" if error.filename else cause(error))
-        sys.exit(1)
+        return 1
+    return 0
+
+
+def main() -> None:
+    # Scoring is too small for threads, and OpenBLAS's idle ones spin on the models' cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    code = 1
+
+    # Registered first, so that it runs after the libraries' own handlers.
+    @atexit.register
+    def leave_without_freeing_models() -> None:
+        """Freeing them would take a fifth of a short run."""
+        with suppress(OSError):
+            sys.stdout.flush()
+        os._exit(code)
+
+    code = run()

@@ -11,7 +11,7 @@ from gerund.models.model import Preprocessing
 from gerund.video.framing import Framing
 
 SETTINGS_FILES = ("config.json", "preprocessor_config.json", "tokenizer_config.json")
-TOKENIZER_FILE = "tokenizer.json"
+TOKENIZER_FILE, SENTENCEPIECE_FILE = "tokenizer.json", "tokenizer.model"
 WEIGHTS_FILE, WEIGHTS_INDEX = "model.safetensors", "model.safetensors.index.json"
 
 # The architectures that gerund runs, with the text length that their configurations leave unsaid.

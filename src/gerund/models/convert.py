@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 
 from gerund.errors import cause
-from gerund.models.checkpoint import TOKENIZER_FILE
+from gerund.models.checkpoint import SENTENCEPIECE_FILE, TOKENIZER_FILE
 from gerund.models.hub import model_folder
 from gerund.models.model import Model
 from gerund.models.privacy import silence_openvino
@@ -34,7 +34,9 @@ def convert(model: Model, folder: Path) -> None:
         graph = nncf.compress_weights(graph, mode=nncf.CompressWeightsMode.INT8_ASYM)
         _check_room(folder, sum(op.get_byte_size() for op in graph.get_ops() if _is_constant(op)))
         openvino.save_model(graph, folder / f"{tower}.xml", compress_to_fp16=False)
-    shutil.copyfile(model_folder(model) / TOKENIZER_FILE, folder / TOKENIZER_FILE)
+    for name in (TOKENIZER_FILE, SENTENCEPIECE_FILE):
+        if (original := model_folder(model) / name).is_file():
+            shutil.copyfile(original, folder / name)
     for file in folder.iterdir():
         with file.open("r+b") as written:
             os.fsync(written.fileno())

@@ -8,13 +8,13 @@ from threading import Lock
 
 import numpy as np
 
-from gerund.errors import ModelError, cause
+from gerund.errors import ModelError
 from gerund.messages import progress
-from gerund.models.checkpoint import TOKENIZER_FILE
 from gerund.models.engine import Engine, Network, workers
 from gerund.models.model import Model
+from gerund.models.tokenizing import load_tokenizer
 from gerund.store import Store
-from gerund.vectors import Array, Floats, Pixels, unit
+from gerund.vectors import Floats, Pixels, unit
 
 Prompts = tuple[str, ...]
 
@@ -55,7 +55,7 @@ class DualEncoder:
 
     def _prompt_embedder(self, pool: ThreadPoolExecutor) -> Callable[[Prompts], Floats]:
         loading = pool.submit(self._engine.load, self.model, "text")
-        tokenize = self._tokenizer()
+        tokenize = load_tokenizer(self._folder, self.model.preprocessing)
         network = loading.result()
 
         # A group is a batch of its own, so that its vector never depends on the other actions.
@@ -64,26 +64,6 @@ class DualEncoder:
             return self._finite(logit_scale * unit(unit(embeddings).mean(axis=0)))
 
         return embed
-
-    def _tokenizer(self) -> Callable[[Prompts], Array]:
-        from tokenizers import Tokenizer
-
-        try:
-            tokenizer = Tokenizer.from_file(str(self._folder / TOKENIZER_FILE))
-        except Exception as error:  # It raises no narrower type.
-            raise ModelError(
-                f"cannot read {self._folder / TOKENIZER_FILE}: {cause(error)}"
-            ) from None
-        tokens, pad = self.model.preprocessing.tokens, self.model.preprocessing.pad_token
-        tokenizer.encode_special_tokens = True  # "<eos>" in an action is only text.
-        tokenizer.enable_truncation(tokens)
-        if pad is None:
-            tokenizer.enable_padding()
-        else:
-            tokenizer.enable_padding(
-                length=tokens, pad_id=tokenizer.token_to_id(pad), pad_token=pad
-            )
-        return lambda group: np.array([row.ids for row in tokenizer.encode_batch(group)], np.int64)
 
     def _finite(self, vectors: Floats) -> Floats:
         if not np.isfinite(vectors).all():

@@ -6,11 +6,17 @@ from pathlib import Path
 
 from gerund.errors import ModelError, cause
 from gerund.messages import notice, size_text
-from gerund.models.checkpoint import SETTINGS_FILES, TOKENIZER_FILE, WEIGHTS_INDEX, missing_file
+from gerund.models.checkpoint import (
+    SENTENCEPIECE_FILE,
+    SETTINGS_FILES,
+    TOKENIZER_FILE,
+    WEIGHTS_INDEX,
+    missing_file,
+)
 from gerund.models.model import Model
 from gerund.models.privacy import silence_hub
 
-_WANTED = [*SETTINGS_FILES, TOKENIZER_FILE, WEIGHTS_INDEX, "model*.safetensors"]
+_WANTED = [*SETTINGS_FILES, TOKENIZER_FILE, SENTENCEPIECE_FILE, WEIGHTS_INDEX, "model*.safetensors"]
 
 
 def settings_folder(hub_id: str) -> Path:

@@ -11,6 +11,7 @@ from gerund.errors import ModelError, cause
 from gerund.models.hub import model_folder
 from gerund.models.model import Model, Tower
 from gerund.models.privacy import silence_hub
+from gerund.models.shortcuts import take_shortcuts
 
 
 class PictureTower(torch.nn.Module):
@@ -69,6 +70,7 @@ def load_towers(model: Model) -> dict[Tower, torch.nn.Module]:
         raise ModelError(f"cannot load {model.source}: {cause(error)}") from error
     if missing := sorted(report["missing_keys"]):  # transformers would fill them in at random.
         raise ModelError(f"the weights of {model.source} lack {missing[0]}")
+    take_shortcuts(network)
     network.requires_grad_(False)
     return {"pictures": PictureTower(network, model).eval(), "text": TextTower(network).eval()}
 
