@@ -14,6 +14,7 @@ def main() -> None:
     parser.add_argument("--methods", nargs="*", default=["default", "fast", "appearance", "motion"])
     parser.add_argument("--peers", nargs="*", default=["xclip", "siglip"])
     parser.add_argument("--engine", default="auto")
+    parser.add_argument("--precision", default="fp32", help="of the peers: fp32 or bf16")
     options = parser.parse_args()
     sets = [clip_sets.load(options.data, name) for name in SETS]
 
@@ -29,7 +30,9 @@ def main() -> None:
         from peers import PEERS
 
         report(
-            f"{peer} script", sets, (map(PEERS[peer](s.actions, "fp32"), s.videos) for s in sets)
+            f"{peer} script",
+            sets,
+            (map(PEERS[peer](s.actions, options.precision), s.videos) for s in sets),
         )
 
 

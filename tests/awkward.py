@@ -190,7 +190,32 @@ UNREADABLE = {
     "missing.mp4": (lambda path: None, "no such file"),
 }
 
+
+def cut_between_frames(path):
+    """As from a camera, with a timecode track whose one packet lasts for all of it."""
+
+    def setup(stream):
+        stream.metadata["timecode"] = "01:00:00:00"
+
+    write(path, cards(100), setup=setup, container_options={"movflags": "faststart"})
+    with av.open(str(path)) as container:
+        end = [packet.pos for packet in container.demux(video=0)][40]
+    path.write_bytes(path.read_bytes()[:end])
+    return path
+
+
+def holed(path):
+    """Frames 40 to 69 are zeros, as in a download with a missing piece."""
+    data = bytearray(write(path, cards(100), options={"g": "10"}).read_bytes())
+    with av.open(str(path)) as container:
+        for packet in [*container.demux()][40:70]:
+            data[packet.pos : packet.pos + packet.size] = bytes(packet.size)
+    path.write_bytes(data)
+    return path
+
+
 TRUNCATED = {
+    "timecode.mov": cut_between_frames,
     "half.mp4": lambda path: halved(written(container_options={"movflags": "faststart"})(path)),
     "half.mkv": lambda path: halved(written()(path)),
     "half.avi": lambda path: halved(written("mpeg4")(path)),

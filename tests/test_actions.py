@@ -106,6 +106,7 @@ def test_files_of_every_shape(tmp_path, suffix, text):
         ("cp932", "ja", ["料理", "サーフィン"]),
         ("gbk", "zh-CN", ["游泳", "跑步"]),
         ("big5", "zh-TW", ["游泳", "騎車"]),
+        ("utf-8", "en", ["# Тари 股各困", "pétanque"]),
         ("utf-8", "ru", ["плавание", "бег"]),
         ("utf-8", "zh", ["游泳", "跑步"]),
         ("utf-8", "ja", ["料理", "サーフィン"]),
@@ -114,7 +115,15 @@ def test_files_of_every_shape(tmp_path, suffix, text):
 def test_files_in_windows_encodings(tmp_path, encoding, language, names):
     (file := tmp_path / "list.txt").write_bytes("\r\n".join(names).encode(encoding))
 
-    assert read_actions(file, language) == names
+    assert read_actions(file, language) == [name for name in names if name[0] != "#"]
+
+
+@pytest.mark.parametrize(("encoding", "text"), [("cp1251", "бег\nплавание"), ("gbk", "游泳\n跑步")])
+def test_another_code_page_is_not_taken_for_english(tmp_path, encoding, text):
+    (file := tmp_path / "list.txt").write_bytes(text.encode(encoding))
+
+    with pytest.raises(UsageError, match="--language"):
+        action_list(file)
 
 
 def test_yaml_keeps_words_that_look_like_values(tmp_path):
@@ -144,7 +153,10 @@ def test_a_repeated_name_counts_once():
         ("a.txt", b"surfing, hiking\neating\n", "line 1.*one action or several"),
         ("a.txt", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x81", "not text"),
         ("a.txt", b"a\n" * 3_000_000, "larger than 5 MB"),
+        ("a.yaml", b"- a\n" * 100_001, "more than 100,000 lines"),
         ("a.csv", b"action\n", "no actions"),
+        ("a.csv", b"My list\n\nsurfing\nhiking\n", "a title or an action"),
+        ("a.csv", b"n/a,surfing\n2,hiking\n3,eating\n", "2 columns"),
         ("a.csv", b"surfing,wet\nhiking,dry\n", "2 columns.*heading 'action'"),
         ("a.csv", b"action\nsurfing, hiking\n", "more cells"),
         ("a.csv", b'action\n"surfing\nhiking\neating\n', "quote"),

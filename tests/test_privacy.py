@@ -129,5 +129,5 @@ def test_a_model_that_cannot_be_had_is_one_line(watched, hub):
     done, _ = watched("--model=appearance=no/such", "--actions=red, blue", HF_ENDPOINT=hub[0])
 
     assert done.returncode == 1
-    assert done.stderr.startswith("gerund: cannot download no/such: ")
+    assert done.stderr.startswith("gerund: cannot download no/such from Hugging Face: ")
     assert done.stderr.count("\n") == 1

@@ -71,7 +71,7 @@ def case(request, samples):
 def test_the_registry_agrees_with_the_models_own_files(case):
     model = MODELS[case[0]]
 
-    assert read_preprocessing(model_folder(model), case[0]) == model.preprocessing
+    assert read_preprocessing(model_folder(model).joinpath, case[0]) == model.preprocessing
 
 
 def test_both_of_siglips_vocabularies_give_the_same_tokens(tmp_path):

@@ -9,7 +9,7 @@ import sys
 from contextlib import closing
 
 import pytest
-from awkward import TRUNCATED
+from awkward import TRUNCATED, holed
 from footage import COLOURS, plain, write
 
 from gerund import VideoError, pipeline
@@ -111,12 +111,15 @@ def test_no_cache_neither_reads_nor_writes_descriptions(recognizer, clips, opene
     assert summarise_store().videos == 1
 
 
-def test_a_warning_is_stored_too(recognizer, tmp_path):
-    path = TRUNCATED["half.mkv"](tmp_path / "half.mkv")
+@pytest.mark.parametrize(
+    ("make", "warning"), [(TRUNCATED["half.mp4"], "cut off"), (holed, "4.0 s are damaged")]
+)
+def test_a_warning_is_stored_too(recognizer, tmp_path, make, warning):
+    path = make(tmp_path / "clip.mp4")
 
     first, second = recognizer().label(path), recognizer().label(path)
 
-    assert "cut off" in first.warning
+    assert warning in first.warning
     assert second == first
 
 

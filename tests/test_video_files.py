@@ -2,10 +2,9 @@ import os
 from fractions import Fraction
 from threading import Event
 
-import av
 import numpy as np
 import pytest
-from awkward import READABLE, TRUNCATED, UNREADABLE
+from awkward import READABLE, TRUNCATED, UNREADABLE, holed
 from footage import GREEN, RATE, RED, WHOLE, cards, look, number_on, top_colours, write
 
 from gerund.errors import VideoError
@@ -124,14 +123,7 @@ def test_few_frames_are_decoded_when_keyframes_are_near(tmp_path, monkeypatch):
 
 
 def test_damage_in_the_middle_is_passed_over(tmp_path):
-    path = write(tmp_path / "holed.mp4", cards(100), options={"g": "10"})
-    data = bytearray(path.read_bytes())
-    with av.open(str(path)) as container:
-        for packet in [*container.demux()][40:70]:
-            data[packet.pos : packet.pos + packet.size] = bytes(packet.size)
-    path.write_bytes(data)
-
-    _, (shot,) = look(path)
+    _, (shot,) = look(holed(tmp_path / "holed.mp4"))
 
     assert shot.is_damaged
     assert number_on(shot.pictures[0]) < 13

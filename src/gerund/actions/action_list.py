@@ -15,6 +15,11 @@ from gerund.errors import UsageError
 MAX_ACTIONS = 10_000
 MAX_NAME_LENGTH = 200
 
+_NAME_THE_LANGUAGE = (
+    "actions are read as English unless --language (language= in Python) says otherwise, "
+    "as in --language ru"
+)
+
 Actions: TypeAlias = str | os.PathLike[str] | Iterable[str]
 
 
@@ -44,7 +49,7 @@ def action_list(actions: Actions, language: str = ENGLISH) -> ActionList:
     if len(names) == 1:
         raise UsageError(
             f"{names[0]!r} is the only action, so every video would get it; "
-            "add what else may be happening, with commas between the actions"
+            'add what else may be happening, with commas, as in "surfing, hiking"'
         )
     return ActionList(tuple(names), tuple(by_words), code)
 
@@ -79,8 +84,9 @@ def _checked_words(name: str, language: str) -> str:
     if not any(character.isalnum() for character in words):
         raise UsageError(f"the action {name!r} has no words in it")
     if language == ENGLISH and (script := foreign_script(words)):
-        raise UsageError(
-            f"{name!r} is in {script} script, but actions are read as English; "
-            "name their language with --language (language= in Python), such as ru, zh or ar"
-        )
+        raise UsageError(f"{name!r} is in {script} script; {_NAME_THE_LANGUAGE}")
+    letters = [character for character in words if character.isalpha()]
+    if language == ENGLISH and sum(not each.isascii() for each in letters) > len(letters) / 2 + 1:
+        # This is what another script's Windows code page looks like when read as the western one.
+        raise UsageError(f"{name!r} does not look like English; {_NAME_THE_LANGUAGE}")
     return words

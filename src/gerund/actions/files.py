@@ -1,5 +1,6 @@
 """Files of actions."""
 
+import math
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -12,7 +13,7 @@ from gerund.actions.table import parse_table
 from gerund.actions.typed import parse_typed
 from gerund.errors import UsageError, cause
 
-MAX_BYTES = 5_000_000
+MAX_BYTES, MAX_LINES = 5_000_000, 100_000
 
 PARSERS: dict[str, Callable[[str], list[str]]] = {
     ".txt": parse_typed,
@@ -60,8 +61,12 @@ def _text(path: Path, code_page: str) -> str:
         data = stream.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise UsageError(f"it is larger than {MAX_BYTES // 10**6} MB, the limit for an action list")
+    if data.count(b"\n") > MAX_LINES:
+        raise UsageError(f"it has more than {MAX_LINES:,} lines, the limit for an action list")
     encodings = ["utf_8", "utf_16", "utf_32", code_page]
-    match = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=1.0).best()
+    matches = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=math.inf)
+    # In this order, not by likelihood: on a few words, that takes valid UTF-8 for a code page.
+    match = min(matches, key=lambda each: encodings.index(each.encoding), default=None)
     if match is None or "\0" in str(match):
         raise UsageError("it is not text in a known encoding; save it as UTF-8")
     return str(match)

@@ -3,20 +3,22 @@
 import csv
 import io
 import re
-from itertools import zip_longest
+from itertools import groupby, zip_longest
 
 from gerund.actions.typed import HEADINGS
 from gerund.actions.words import as_words, without_numbering
 from gerund.errors import UsageError
 
-_NUMBER = re.compile(r"[\d.,\s]+")
+_NUMBER = re.compile(r"[-+]?[\d.,\s]+(?:[eE][-+]?\d+)?")
 
 
 def parse_table(text: str) -> list[str]:
     """The names in the column with a known heading, else in the only column or row of words."""
-    rows = _rows(text)
+    spaced_rows = _rows(text)
+    rows = [row for row in spaced_rows if any(row)]
     names = _under_heading(rows)
     if names is None:
+        _check_no_title(spaced_rows)
         names = _without_heading(rows)
     for name in names:
         if "\n" in name and text.count('"') % 2:
@@ -30,7 +32,7 @@ def _rows(text: str) -> list[list[str]]:
     else:
         delimiters = ",;\t|"
     readings = [_read(text, delimiter) for delimiter in delimiters]
-    return max(readings, key=lambda rows: sum(len(row) > 1 for row in rows))
+    return max(readings, key=lambda rows: sum(len(row) > 1 and any(row) for row in rows))
 
 
 def _read(text: str, delimiter: str) -> list[list[str]]:
@@ -39,7 +41,7 @@ def _read(text: str, delimiter: str) -> list[list[str]]:
         rows = [[cell.strip() for cell in row] for row in reader]
     except csv.Error as error:
         raise UsageError(f"line {reader.line_num} is not valid CSV: {error}") from None
-    return [row for row in rows if any(row) and not row[0].startswith("# ")]
+    return [row for row in rows if not "".join(row).startswith("# ")]
 
 
 def _under_heading(rows: list[list[str]]) -> list[str] | None:
@@ -64,6 +66,18 @@ def _check_width(rows: list[list[str]], width: int) -> None:
             )
 
 
+def _check_no_title(rows: list[list[str]]) -> None:
+    blocks = [[*block] for is_filled, block in groupby(rows, any) if is_filled]
+    if len(blocks) != 2 or len(blocks[1]) == 1:
+        return
+    first = [cell for row in blocks[0] for cell in row if cell]
+    if len(first) == 1:
+        raise UsageError(
+            f"{first[0][:60]!r} stands apart, so it may be a title or an action; "
+            "put the heading 'action' above the actions"
+        )
+
+
 def _without_heading(rows: list[list[str]]) -> list[str]:
     if len(rows) == 1:
         return [cell for cell in rows[0] if cell]
@@ -79,9 +93,9 @@ def _without_heading(rows: list[list[str]]) -> list[str]:
 
 
 def _heads_numbers(rows: list[list[str]]) -> bool:
-    """Whether the first row is a heading, told by a label on top of a column of numbers."""
+    """Whether the first row is a heading, told by a label on a column that counts from 0 or 1."""
     return any(
-        not _NUMBER.fullmatch(top) and all(below) and not _has_words(below)
+        not _NUMBER.fullmatch(top) and below[0] in ("0", "1") and not _has_words(below)
         for top, *below in zip_longest(*rows, fillvalue="")
     )
 

@@ -22,7 +22,7 @@ def _starts_word(text: str, at: int) -> bool:
     if at == 0 or not text[at].isupper():
         return False
     before, after = text[at - 1], text[at + 1 : at + 2]
-    ends_acronym = before.isupper() and after.islower() and text[at + 1 :] != "s"
+    ends_acronym = before.isupper() and after.islower() and text[at + 1 : at + 3] != "s"
     return before.islower() or (before.isdigit() and after.islower()) or ends_acronym
 
 

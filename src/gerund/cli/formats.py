@@ -15,12 +15,14 @@ def json_lines(rows: Iterable[Mapping[str, object]]) -> Iterator[str]:
 
 
 def json_array(rows: Iterable[Mapping[str, object]]) -> Iterator[str]:
-    """Whole lines only, since a progress bar would paint over an unfinished one."""
-    opening = "["
+    """A row waits for the next, since a progress bar would paint over a line without its end."""
+    yield "[\n"
+    waiting = ""
     for row in rows:
-        yield f"{opening} {_json(row)}\n"
-        opening = ","
-    yield "[]\n" if opening == "[" else "]\n"
+        if waiting:
+            yield f"  {waiting},\n"
+        waiting = _json(row)
+    yield f"  {waiting}\n]\n"
 
 
 def csv_line(cells: Iterable[object]) -> str:

@@ -1,6 +1,7 @@
 """Reading a folder in the transformers format, without importing transformers."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,8 @@ from gerund.errors import ModelError, cause
 from gerund.models.model import Preprocessing
 from gerund.video.framing import Framing
 
-SETTINGS_FILES = ("config.json", "preprocessor_config.json", "tokenizer_config.json")
+CONFIG_FILE = "config.json"
+SETTINGS_FILES = (CONFIG_FILE, "preprocessor_config.json", "tokenizer_config.json")
 TOKENIZER_FILE, SENTENCEPIECE_FILE = "tokenizer.json", "tokenizer.model"
 WEIGHTS_FILE, WEIGHTS_INDEX = "model.safetensors", "model.safetensors.index.json"
 
@@ -18,15 +20,16 @@ WEIGHTS_FILE, WEIGHTS_INDEX = "model.safetensors", "model.safetensors.index.json
 _DEFAULT_TOKENS = {"siglip": 64, "clip": 77, "xclip": 77}
 
 
-def read_preprocessing(folder: Path, name: str) -> Preprocessing:
+def read_preprocessing(locate: Callable[[str], Path], name: str) -> Preprocessing:
+    """`locate` gives the path of one of the model's files, and may have to download it."""
     try:
-        config = _read_json(folder / SETTINGS_FILES[0])
+        config = _read_json(locate(CONFIG_FILE))
         family = config.get("model_type")
         if family not in _DEFAULT_TOKENS:
             raise ModelError(
                 f"{name} is a {family!r} model; gerund runs {', '.join(_DEFAULT_TOKENS)}"
             )
-        pictures, tokenizer = (_read_json(folder / file) for file in SETTINGS_FILES[1:])
+        pictures, tokenizer = (_read_json(locate(file)) for file in SETTINGS_FILES[1:])
         vision, text = config.get("vision_config") or {}, config.get("text_config") or {}
         pad = tokenizer["pad_token"] if family == "siglip" else None
         return Preprocessing(

@@ -7,6 +7,7 @@ from pathlib import Path
 from gerund.errors import ModelError, cause
 from gerund.messages import notice, size_text
 from gerund.models.checkpoint import (
+    CONFIG_FILE,
     SENTENCEPIECE_FILE,
     SETTINGS_FILES,
     TOKENIZER_FILE,
@@ -19,17 +20,13 @@ from gerund.models.privacy import silence_hub
 _WANTED = [*SETTINGS_FILES, TOKENIZER_FILE, SENTENCEPIECE_FILE, WEIGHTS_INDEX, "model*.safetensors"]
 
 
-def settings_folder(hub_id: str) -> Path:
-    """The snapshot of a model's main branch, with at least the small files that describe it."""
+def settings_file(hub_id: str, file: str) -> Path:
+    """A small file of a model's main branch, in a folder that is named after the commit."""
     silence_hub()
     from huggingface_hub import hf_hub_download
 
     with _explained(hub_id):
-        files = [
-            _cached(hub_id, file, "main") or Path(hf_hub_download(hub_id, file))
-            for file in SETTINGS_FILES
-        ]
-    return files[0].parent
+        return _cached(hub_id, file, "main") or Path(hf_hub_download(hub_id, file))
 
 
 def model_folder(model: Model) -> Path:
@@ -46,7 +43,7 @@ def _snapshot(model: Model) -> Path:
     from huggingface_hub import hf_hub_download, snapshot_download
 
     with _explained(model.source):
-        config = _cached(model.source, SETTINGS_FILES[0], model.revision)
+        config = _cached(model.source, CONFIG_FILE, model.revision)
         if config and not missing_file(config.parent):
             return config.parent
         with _without_bars():
@@ -82,4 +79,7 @@ def _explained(hub_id: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # The client's errors, and those of its transport, share no base.
-        raise ModelError(f"cannot download {hub_id}: {cause(error)}") from error
+        root: BaseException = error
+        while root.__cause__ is not None:
+            root = root.__cause__
+        raise ModelError(f"cannot download {hub_id} from Hugging Face: {cause(root)}") from error

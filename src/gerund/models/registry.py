@@ -1,11 +1,12 @@
 """Models by alias, hub id or folder."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 from gerund.errors import UsageError
 from gerund.models import hub
-from gerund.models.checkpoint import fingerprint, read_preprocessing
+from gerund.models.checkpoint import CONFIG_FILE, fingerprint, read_preprocessing
 from gerund.models.model import Model, Preprocessing
 from gerund.video.framing import Framing
 
@@ -49,11 +50,11 @@ def find_model(name: str) -> Model:
     folder = Path(name).expanduser()
     if name and folder.is_dir():
         folder = folder.resolve()
-        preprocessing = read_preprocessing(folder, name)
+        preprocessing = read_preprocessing(folder.joinpath, name)
         return Model(str(folder), fingerprint(folder), preprocessing)
     if _HUB_ID.fullmatch(name):
-        snapshot = hub.settings_folder(name)
-        return Model(name, snapshot.name, read_preprocessing(snapshot, name))
+        locate = partial(hub.settings_file, name)
+        return Model(name, locate(CONFIG_FILE).parent.name, read_preprocessing(locate, name))
     raise UsageError(
         f"unknown model {name!r}; give an alias ({', '.join(MODELS)}), "
         "a Hugging Face id such as owner/name, or a folder"

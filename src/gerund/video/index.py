@@ -21,11 +21,11 @@ from numpy.typing import NDArray
 from gerund.errors import VideoError
 from gerund.video.clock import steady_times
 from gerund.video.container import footage_streams
+from gerund.video.truncation import falls_short, promised_seconds
 
 _DEFAULT_RATE = 25
 _BROADCAST_GAP, _FILE_GAP = 10.0, 3600.0  # A longer pause between pictures is a broken timestamp.
 _MAX_KEYFRAME_SHIFT = 1.0
-_STATES_ITS_LENGTH = ("mov", "matroska", "flv", "asf", "mxf")
 
 
 class Landmark(NamedTuple):
@@ -119,17 +119,9 @@ def scan(container: InputContainer, stop: Event) -> FrameIndex:
     track = max((each for each in tracks.values() if each.pts), key=_Track.preference, default=None)
     if track is None or all(track.hidden):
         raise VideoError("it holds no pictures; the file may have been cut off")
-    reached = max(float(ends[each.index] * (each.time_base or 0)) for each in container.streams)
-    promised = _promised_seconds(container, track.stream)
-    is_short = promised - reached > max(0.5, 0.01 * promised)
-    return _index(container, track, broke_off or track.ends_midway or is_short, promised)
-
-
-def _promised_seconds(container: InputContainer, stream: VideoStream) -> float:
-    name = container.format.name
-    if name == "avi":  # Its duration shrinks with the file, but its frame count stays.
-        return float(stream.frames * (stream.time_base or 0))
-    return (container.duration or 0) / av.time_base if name.startswith(_STATES_ITS_LENGTH) else 0
+    promised = promised_seconds(container, track.stream)
+    is_cut = broke_off or track.ends_midway or falls_short(container, track.stream, ends)
+    return _index(container, track, is_cut, promised)
 
 
 def _index(container: InputContainer, track: _Track, is_cut: bool, promised: float) -> FrameIndex:
