@@ -26,10 +26,10 @@ def notice(text: str) -> None:
 
 
 def progress(items: Iterable[Item], task: str, unit: str, total: int | None) -> "tqdm[Item]":
-    """Pass the items through, with a bar if standard error is a terminal and the work is slow."""
+    """Pass the items through, with a bar if standard error is a terminal."""
     from tqdm import tqdm
 
-    return tqdm(items, task, total, unit=f" {unit}", leave=False, delay=1, disable=None)
+    return tqdm(items, task, total, unit=f" {unit}", leave=False, disable=None)
 
 
 def size_text(size: float) -> str:
