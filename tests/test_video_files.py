@@ -122,6 +122,12 @@ def test_few_frames_are_decoded_when_keyframes_are_near(tmp_path, monkeypatch):
     assert len(decoded) == 8
 
 
+def test_a_lone_frame_stays_near_the_middle(tmp_path):
+    _, (shot,) = look(write(tmp_path / "short.mp4", cards(30), options={"g": "28"}), frames=1)
+
+    assert number_on(shot.pictures[0]) in (14, 15)
+
+
 def test_damage_in_the_middle_is_passed_over(tmp_path):
     _, (shot,) = look(holed(tmp_path / "holed.mp4"))
 

@@ -52,7 +52,7 @@ def save_untrained(folder, config):
 def save_trained(folder, family):
     network, tokenizer = save_untrained(folder, config_of(family))
     tokenizer.enable_padding(length=16)
-    prompts = [template.format(colour) for template in ("{}", *TEMPLATES) for colour in COLOURS]
+    prompts = [template.format(colour) for template in TEMPLATES for colour in COLOURS]
     tokens = torch.tensor([row.ids for row in tokenizer.encode_batch(prompts)])
     answers = torch.arange(len(prompts)) % len(COLOURS)
     pixels = (torch.tensor([*COLOURS.values()]) / 127.5 - 1)[..., None, None].expand(-1, -1, 32, 32)

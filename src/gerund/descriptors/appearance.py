@@ -13,8 +13,22 @@ from gerund.models.model import Kind, Model
 from gerund.vectors import Array, Pixels
 from gerund.video.sampling import Span, View
 
-# One each for a whole phrase ("a dog barks"), a noun ("archery") and a verb ("surfing").
-TEMPLATES = ("{}.", "a video of {}.", "a photo of a person {}.")
+# Some suit a phrase ("a dog barks"), some a noun ("archery") and some a verb ("surfing"). No one
+# of them is reliably best, and their mean improves with their number.
+TEMPLATES = (
+    "{}",
+    "{}.",
+    "a photo of {}.",
+    "this is a photo of {}.",
+    "a video of {}.",
+    "a video frame of {}.",
+    "a demonstration of {}.",
+    "a person {}.",
+    "a photo of a person {}.",
+    "a video of a person {}.",
+    "a video of a person doing {}.",
+    "someone is performing the action of {}.",
+)
 DEFAULT_FRAMES = 2
 
 

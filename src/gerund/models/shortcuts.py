@@ -26,7 +26,9 @@ class _PatchesByProduct(torch.nn.Module):
 
 def take_shortcuts(network: Any) -> None:
     vision = network.vision_model
-    vision.embeddings.patch_embedding = _PatchesByProduct(vision.embeddings.patch_embedding)
+    convolution = vision.embeddings.patch_embedding
+    if convolution.kernel_size[0] >= 32:  # With smaller patches it saves nothing.
+        vision.embeddings.patch_embedding = _PatchesByProduct(convolution)
     if hasattr(vision.embeddings, "class_embedding"):
         # Only the class token leaves the last layer, so its MLP need not see the others.
         last = vision.encoder.layers[-1]

@@ -63,8 +63,8 @@ class VideoFile:
 
     def _choose(self, span: Span, count: int) -> list[int]:
         """One frame from each of `count` equal slots."""
-        half_slot = span.seconds / count / 2
-        return [self._index().frame_near(moment, half_slot) for moment in span.moments(count)]
+        tolerance = span.tolerance(count)
+        return [self._index().frame_near(moment, tolerance) for moment in span.moments(count)]
 
     def _index(self) -> FrameIndex:
         with self._lock:

@@ -25,7 +25,6 @@ from gerund.video.truncation import falls_short, promised_seconds
 
 _DEFAULT_RATE = 25
 _BROADCAST_GAP, _FILE_GAP = 10.0, 3600.0  # A longer pause between pictures is a broken timestamp.
-_MAX_KEYFRAME_SHIFT = 1.0
 
 
 class Landmark(NamedTuple):
@@ -65,8 +64,7 @@ class FrameIndex:
         group = self.group_of(on_screen)
         nearby = [int(key) for key in self.keyframes[group : group + 2] if self.times[key] >= 0]
         keyframe = min(nearby, key=lambda key: abs(self.times[key] - moment), default=on_screen)
-        is_near = abs(self.times[keyframe] - moment) < min(tolerance, _MAX_KEYFRAME_SHIFT)
-        return keyframe if is_near else on_screen
+        return keyframe if abs(self.times[keyframe] - moment) < tolerance else on_screen
 
     def group_of(self, frame: int) -> int:
         """Which of the keyframes this frame follows."""

@@ -28,6 +28,10 @@ class Span(NamedTuple):
         """The middles of `count` equal slots, in seconds."""
         return [self.start_ms / 1000 + (slot + 0.5) * self.seconds / count for slot in range(count)]
 
+    def tolerance(self, count: int) -> float:
+        """How far a frame may be from its moment: within its slot, and 1/16 of the span."""
+        return self.seconds / max(2 * count, 16)
+
 
 @dataclass(frozen=True)
 class View:
