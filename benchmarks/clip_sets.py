@@ -16,8 +16,6 @@ SETS = ("ucf101", "kinetics400", "jhmdb", "ucf101-stills")
 @dataclass(frozen=True)
 class ClipSet:
     name: str
-    folder: Path
-    actions_file: Path
     actions: list[str]
     videos: list[Path]
     labels: list[str]
@@ -30,7 +28,7 @@ def load(data: Path, name: str) -> ClipSet:
     by_letters = {_letters(action): action for action in actions}
     videos = sorted(folder.glob("*/*"))
     labels = [by_letters[_letters(video.parent.name)] for video in videos]
-    return ClipSet(name, folder, actions_file, actions, videos, labels)
+    return ClipSet(name, actions, videos, labels)
 
 
 def arguments(description: str | None) -> argparse.ArgumentParser:

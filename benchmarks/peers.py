@@ -10,7 +10,7 @@ from pathlib import Path
 import av
 import numpy as np
 import torch
-from transformers import AutoModel, AutoProcessor
+from transformers import AutoModel, AutoProcessor, PreTrainedModel, ProcessorMixin
 
 Labeller = Callable[[Path], str]
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16}
@@ -33,11 +33,7 @@ def read_frames(video: Path) -> list[np.ndarray]:
 
 @torch.inference_mode()
 def siglip(actions: list[str], precision: str) -> Labeller:
-    name, dtype = "google/siglip2-base-patch16-224", DTYPES[precision]
-    model, processor = (
-        AutoModel.from_pretrained(name, dtype=dtype),
-        AutoProcessor.from_pretrained(name),
-    )
+    model, processor = _load("google/siglip2-base-patch16-224", precision)
     prompts = [f"a photo of a person {action.lower()}." for action in actions]
     tokens = processor(text=prompts, padding="max_length", max_length=64, return_tensors="pt")
     texts = _unit(model.get_text_features(input_ids=tokens.input_ids).pooler_output)
@@ -45,7 +41,7 @@ def siglip(actions: list[str], precision: str) -> Labeller:
     @torch.inference_mode()
     def label(video: Path) -> str:
         pixels = processor(images=read_frames(video), return_tensors="pt").pixel_values
-        frames = _unit(model.get_image_features(pixels.to(dtype)).pooler_output)
+        frames = _unit(model.get_image_features(pixels.to(model.dtype)).pooler_output)
         return actions[int((texts @ frames.mean(0)).argmax())]
 
     return label
@@ -54,11 +50,7 @@ def siglip(actions: list[str], precision: str) -> Labeller:
 @torch.inference_mode()
 def xclip(actions: list[str], precision: str) -> Labeller:
     """The model's own forward pass, but with the names encoded once, not for each clip."""
-    name, dtype = "microsoft/xclip-base-patch32", DTYPES[precision]
-    model, processor = (
-        AutoModel.from_pretrained(name, dtype=dtype),
-        AutoProcessor.from_pretrained(name),
-    )
+    model, processor = _load("microsoft/xclip-base-patch32", precision)
     tokens = processor.tokenizer(actions, padding=True, return_tensors="pt")
     encoded = model.text_model(**tokens)
     model.text_model.forward = lambda *_, **__: encoded
@@ -66,10 +58,15 @@ def xclip(actions: list[str], precision: str) -> Labeller:
     @torch.inference_mode()
     def label(video: Path) -> str:
         pixels = processor.image_processor(read_frames(video), return_tensors="pt").pixel_values
-        logits = model(**tokens, pixel_values=pixels.to(dtype)).logits_per_video
+        logits = model(**tokens, pixel_values=pixels.to(model.dtype)).logits_per_video
         return actions[int(logits.argmax())]
 
     return label
+
+
+def _load(name: str, precision: str) -> tuple[PreTrainedModel, ProcessorMixin]:
+    model = AutoModel.from_pretrained(name, dtype=DTYPES[precision])
+    return model, AutoProcessor.from_pretrained(name)
 
 
 def _unit(vectors: torch.Tensor) -> torch.Tensor:

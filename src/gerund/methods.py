@@ -22,7 +22,7 @@ class Term:
 
 
 METHODS = {
-    "default": (Term("appearance", frames=2), Term("motion", 0.5)),
+    "default": (Term("appearance"), Term("motion", 0.5)),
     "fast": (Term("appearance", frames=1),),
 }
 

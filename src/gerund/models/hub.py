@@ -41,12 +41,13 @@ def model_folder(model: Model) -> Path:
 def _snapshot(model: Model) -> Path:
     silence_hub()
     from huggingface_hub import hf_hub_download, snapshot_download
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
     with _explained(model.source):
         config = _cached(model.source, CONFIG_FILE, model.revision)
         if config and not missing_file(config.parent):
             return config.parent
-        with _without_bars():
+        with disable_progress_bars():
             files = snapshot_download(
                 model.source, revision=model.revision, allow_patterns=_WANTED, dry_run=True
             )
@@ -64,14 +65,6 @@ def _cached(hub_id: str, file: str, revision: str) -> Path | None:
 
     path = try_to_load_from_cache(hub_id, file, revision=revision)
     return Path(path) if isinstance(path, str) else None
-
-
-@contextmanager
-def _without_bars() -> Iterator[None]:
-    from huggingface_hub.utils.tqdm import disable_progress_bars
-
-    with disable_progress_bars():
-        yield
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from gerund.models.model import Model, Tower
 from gerund.models.towers import load_towers
 from gerund.vectors import Array, Floats
 
-# One call already fills the device, and transformers' loader is not safe between threads.
+# Calls take turns, so that a model is loaded once and the device holds one call's activations.
 _TURN = Lock()
 
 

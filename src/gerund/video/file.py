@@ -37,7 +37,7 @@ class VideoFile:
             raise VideoError("the file changed while it was read; try again once it is complete")
 
     def extent(self) -> Extent:
-        return Extent(self._index().duration, self._index().warning)
+        return self._index().extent
 
     def shoot(self, span: Span, views: Sequence[View]) -> list[Shot]:
         chosen = [self._choose(span, view.frames) for view in views]

@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 from gerund.errors import VideoError
 from gerund.video.clock import steady_times
 from gerund.video.container import footage_streams
+from gerund.video.source import Extent
 from gerund.video.truncation import falls_short, promised_seconds
 
 _DEFAULT_RATE = 25
@@ -36,8 +37,11 @@ class Landmark(NamedTuple):
 
     @classmethod
     def of(cls, packet: av.Packet[Any]) -> Landmark:
-        timestamp = packet.dts if packet.pts is None else packet.pts
-        return cls(timestamp or 0, -1 if packet.pos is None else packet.pos, packet.size)
+        return cls(_timestamp(packet), -1 if packet.pos is None else packet.pos, packet.size)
+
+
+def _timestamp(packet: av.Packet[Any]) -> int:
+    return (packet.dts if packet.pts is None else packet.pts) or 0
 
 
 @dataclass(frozen=True)
@@ -54,8 +58,7 @@ class FrameIndex:
     """A `Landmark` for each keyframe."""
     choosable: NDArray[np.intp]
     """By time, the frames that are shown and need nothing from before the keyframe they follow."""
-    duration: float
-    warning: str | None
+    extent: Extent
 
     def frame_near(self, moment: float, tolerance: float) -> int:
         """A keyframe within `tolerance`, since it decodes alone, or else the frame on screen."""
@@ -108,8 +111,8 @@ def scan(container: InputContainer, stop: Event) -> FrameIndex:
         for packet in container.demux():
             if stop.is_set():
                 raise CancelledError
-            stream, stamp = packet.stream.index, packet.dts if packet.pts is None else packet.pts
-            ends[stream] = max(ends[stream], (stamp or 0) + (packet.duration or 0))
+            stream = packet.stream.index
+            ends[stream] = max(ends[stream], _timestamp(packet) + (packet.duration or 0))
             if packet.size and stream in tracks:
                 tracks[stream].add(packet)
     except av.FFmpegError:
@@ -158,6 +161,5 @@ def _index(container: InputContainer, track: _Track, is_cut: bool, promised: flo
         keyframes,
         landmarks,
         choosable,
-        duration,
-        warning,
+        Extent(duration, warning),
     )
