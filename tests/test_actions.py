@@ -220,21 +220,25 @@ name = st.builds(
 name_lists = st.lists(name.filter(lambda text: as_words(text) not in HEADINGS), min_size=2)
 
 
+def parsed(suffix, text):
+    return [entry.name for entry in PARSERS[suffix](text)]
+
+
 @given(name_lists, st.sampled_from(",;\t"))
 def test_what_a_library_writes_is_read_back(names, delimiter):
     sheet = io.StringIO()
     csv.writer(sheet, delimiter=delimiter).writerows([("id", "action"), *enumerate(names)])
 
-    assert PARSERS[".csv"](sheet.getvalue()) == names
-    assert PARSERS[".json"](json.dumps(names)) == names
-    assert PARSERS[".yaml"](yaml.safe_dump({"actions": names})) == names
+    assert parsed(".csv", sheet.getvalue()) == names
+    assert parsed(".json", json.dumps(names)) == names
+    assert parsed(".yaml", yaml.safe_dump({"actions": names})) == names
     assert parse_typed(", ".join(f'"{name}"' for name in names)) == names
 
 
 @given(st.sampled_from(sorted(PARSERS)), st.text("ab1 ,;:\"'\n\t-[]{}()#&*!|.") | st.text())
 def test_any_text_gives_clean_names_or_a_usage_error(suffix, text):
     try:
-        names = PARSERS[suffix](text)
+        names = parsed(suffix, text)
     except UsageError:
         return
     assert all(name and name == name.strip() for name in names)

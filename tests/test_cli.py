@@ -77,7 +77,7 @@ def test_a_partly_read_file_is_labelled_with_a_warning(label):
         (["clips", *ACTIONS, "--method", "slow"], "choose from default"),
         (["clips", *ACTIONS, "--device", "cuda:77"], "finds no cuda:77"),
         (["clips", *ACTIONS, "--device", "mps", "--engine", "openvino"], "runs on the cpu"),
-        (["clips", *ACTIONS, "--model", "xclip-base"], "needs its descriptor"),
+        (["clips", *ACTIONS, "--model", "xclip-base"], "needs its role"),
         (["clips", *ACTIONS, "--top", "0"], "--top"),
         (["clips", *ACTIONS, "--format", "xml"], "jsonl"),
         (["clips", *ACTIONS, "-o", "gone/out.csv"], "cannot write to gone/out.csv"),

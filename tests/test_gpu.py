@@ -23,7 +23,7 @@ def test_half_precision_agrees_with_fp32_on_the_cpu(tmp_path, config):
         DualEncoder(model, choose_engine("cpu", "torch")),
     )
     pictures = np.random.default_rng(0).integers(
-        256, size=(3, *model.picture_shape), dtype=np.uint8
+        256, size=(3, *model.blueprint.picture_shape), dtype=np.uint8
     )
     prompts = [("red", "a green one"), ("blue",)]
 

@@ -4,16 +4,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gerund import UsageError
-from gerund.descriptors.similarity import cosine_scorer
+from gerund.descriptors.similarity import MeanEmbedding, cosine_scorer
 from gerund.methods import Term, parse_method
 from gerund.vectors import softmax, unit
+from gerund.watching import Watched
+
+
+def summary_of(spans):
+    watched = Watched(None, {"key": dict(enumerate(spans))}, None)
+    return MeanEmbedding("key", None, None).summarise(watched)
 
 
 @given(st.integers(1, 10**6), st.sampled_from(["", " "]))
 def test_a_sum_is_read_with_its_weights(thousandths, gap):
     weight = thousandths / 1000
 
-    terms = parse_method(f"appearance{gap}+{gap}{weight}{gap}*{gap}Motion")
+    terms = parse_method(f"appearance{gap}+{gap}{weight}{gap}*{gap}Motion").terms
 
     assert terms == (Term("appearance"), Term("motion", weight))
 
@@ -21,7 +27,7 @@ def test_a_sum_is_read_with_its_weights(thousandths, gap):
 @pytest.mark.parametrize(
     ("method", "cause"),
     [
-        ("quick", "choose from default, fast, appearance, motion"),
+        ("quick", "choose from default, fast, paper, paper-exact, appearance, motion"),
         ("appearance+", "unknown method"),
         ("-1*motion", "unknown method"),
         ("0*motion", "weight"),
@@ -34,7 +40,7 @@ def test_a_bad_method_gets_its_cause(method, cause):
 
 
 def test_other_languages_leave_out_motion():
-    assert [term.descriptor for term in parse_method("default", "de")] == ["appearance"]
+    assert [term.descriptor for term in parse_method("default", "de").terms] == ["appearance"]
     with pytest.raises(UsageError, match="English only"):
         parse_method("motion", "de")
 
@@ -44,7 +50,7 @@ def test_the_cosine_scorer_on_a_worked_case():
     spans = [np.float16([[1, 0], [1, 0], [1, 0]]), np.float16([[0, 1]] * 4)]
 
     # The mean is (3, 4) / 7, which points along (0.6, 0.8).
-    assert score([spans]) == pytest.approx(np.array([[6, 8]]))
+    assert score([summary_of(spans)]) == pytest.approx(np.array([[6, 8]]))
 
 
 @given(st.integers(0, 2**32), st.integers(1, 6))
@@ -53,8 +59,8 @@ def test_a_score_ignores_other_videos_other_actions_and_the_order_of_spans(seed,
     actions = 100 * unit(random.normal(size=(5, 16)))
     videos = unit(random.normal(size=(3, spans, 2, 16))).astype(np.float16)
 
-    together = cosine_scorer(actions)(videos)
-    alone = cosine_scorer(actions[2:4])([videos[1][::-1]])
+    together = cosine_scorer(actions)([*map(summary_of, videos)])
+    alone = cosine_scorer(actions[2:4])([summary_of(videos[1][::-1])])
 
     assert alone[0] == pytest.approx(together[1, 2:4], abs=1e-3)
 

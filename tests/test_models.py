@@ -61,7 +61,7 @@ def drop_a_weight(folder):
         ),
         (lambda f: (f / "config.json").unlink(), "no config.json"),
         (lambda f: (f / "config.json").write_text("{"), "cannot be read"),
-        (lambda f: (f / "config.json").write_text(json.dumps({"model_type": "bert"})), "'bert'"),
+        (lambda f: (f / "config.json").write_text(json.dumps({"model_type": "gpt2"})), "'gpt2'"),
         (lambda f: (f / "tokenizer.json").write_text("{}"), "tokenizer.json"),
         (lambda f: (f / "model.safetensors").write_bytes(b"cut"), "cannot load"),
         (drop_a_weight, "lack logit_scale"),

@@ -8,7 +8,7 @@ from PIL import Image
 
 import gerund
 from gerund import UsageError, VideoError
-from gerund.descriptors.appearance import Appearance
+from gerund.models.dual_encoder import DualEncoder
 from gerund.models.engine import workers
 from gerund.video.file import VideoFile
 
@@ -152,7 +152,7 @@ def test_one_decoding_serves_every_descriptor(recognizer, clips, monkeypatch):
 
 
 def test_a_failing_model_is_not_taken_for_a_bad_video(recognizer, clips, monkeypatch):
-    monkeypatch.setattr(Appearance, "describe", lambda *_: 1 / 0)
+    monkeypatch.setattr(DualEncoder, "embed_pictures", lambda *_: 1 / 0)
 
     with pytest.raises(ZeroDivisionError):
         list(recognizer().label_many(clips))

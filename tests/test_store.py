@@ -12,7 +12,7 @@ import pytest
 from awkward import TRUNCATED, holed
 from footage import COLOURS, plain, write
 
-from gerund import VideoError, pipeline
+from gerund import VideoError, shelf
 from gerund.folders import store_file
 from gerund.models.openvino_engine import OpenVinoEngine
 from gerund.store import summarise_store
@@ -43,7 +43,7 @@ def test_other_actions_decode_nothing(recognizer, clips, opened):
 def test_a_stored_answer_loads_no_model_and_reads_no_file(recognizer, clips, settled, monkeypatch):
     first = recognizer().label(clips / "red.mp4")
     monkeypatch.delattr(OpenVinoEngine, "load")
-    monkeypatch.delattr(pipeline, "content_hash")
+    monkeypatch.delattr(shelf, "content_hash")
 
     assert recognizer().label(clips / "red.mp4") == first
 

@@ -4,27 +4,42 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from gerund.errors import GerundError, ModelError, UsageError, VideoError
-from gerund.results import Prediction, Scored
+from gerund.results import Explanation, Prediction, Scored
+from gerund.settings import Settings
+from gerund.training.options import TrainingOptions
 
 if TYPE_CHECKING:
     from gerund.actions.files import read_actions
     from gerund.recognizer import Recognizer, label
+    from gerund.selection import select_sentences
+    from gerund.training.run import train_observer
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
+    "Explanation",
     "GerundError",
     "ModelError",
     "Prediction",
     "Recognizer",
     "Scored",
+    "Settings",
+    "TrainingOptions",
     "UsageError",
     "VideoError",
     "label",
     "read_actions",
+    "select_sentences",
+    "train_observer",
 ]
 
 # Imported on first use, so that `gerund --help` does not wait for NumPy and FFmpeg.
-_LAZY = {"Recognizer": "recognizer", "label": "recognizer", "read_actions": "actions.files"}
+_LAZY = {
+    "Recognizer": "recognizer",
+    "label": "recognizer",
+    "read_actions": "actions.files",
+    "select_sentences": "selection",
+    "train_observer": "training.run",
+}
 
 if not TYPE_CHECKING:
 

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
@@ -30,6 +30,12 @@ def progress(items: Iterable[Item], task: str, unit: str, total: int | None) -> 
     from tqdm import tqdm
 
     return tqdm(items, task, total, unit=f" {unit}", leave=False, disable=None)
+
+
+def listed(names: Sequence[str], most: int | None = None) -> str:
+    shown = names[:most]
+    rest = f" and {len(names) - len(shown):,} more" if len(shown) < len(names) else ""
+    return ", ".join(shown) + rest
 
 
 def size_text(size: float) -> str:

@@ -1,16 +1,17 @@
 """Methods: which descriptors are added up, with what weights and frame budgets."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 from gerund.actions.language import ENGLISH
 from gerund.descriptors import DESCRIPTORS
-from gerund.descriptors.descriptor import Descriptor
 from gerund.errors import UsageError, unknown
-from gerund.models.engine import Engine
-from gerund.models.model import Model
-from gerund.models.registry import find_model
+from gerund.models.classifier import CLASSIFIER
+from gerund.models.devices import choose_engine
+from gerund.models.embedder import EMBEDDER
+from gerund.models.toolkit import Toolkit
+from gerund.paths import File
 
 
 @dataclass(frozen=True)
@@ -21,56 +22,58 @@ class Term:
     """For each span. None leaves it to the descriptor."""
 
 
+@dataclass(frozen=True)
+class Method:
+    terms: tuple[Term, ...]
+    follows_authors: bool = False
+    """With the paper's own models, in fp32, and as its authors coded it."""
+
+    def has(self, descriptor: str) -> bool:
+        return any(term.descriptor == descriptor for term in self.terms)
+
+
 METHODS = {
-    "default": (Term("appearance"), Term("motion", 0.5)),
-    "fast": (Term("appearance", frames=1),),
+    "default": Method((Term("appearance"), Term("motion", 0.5))),
+    "fast": Method((Term("appearance", frames=1),)),
+    "paper": Method((Term("objects"), Term("sentences"))),
+    "paper-exact": Method((Term("objects", 0.6), Term("sentences", 0.4)), follows_authors=True),
 }
 
-_TERM = re.compile(r"\s*(?:(\d{1,6}(?:\.\d{0,9})?|\.\d{1,9})\s*\*\s*)?([a-z]+)\s*", re.ASCII)
+_AUTHORS_MODELS = {CLASSIFIER.name: "bit-152x2", EMBEDDER.name: "paraphrase-distilroberta"}
+_TERM = re.compile(r"\s*(?:(\d{1,6}(?:\.\d{0,9})?|\.\d{1,9})\s*\*\s*)?([a-z-]+)\s*", re.ASCII)
 
 
-def parse_method(method: str, language: str = ENGLISH) -> tuple[Term, ...]:
-    """A method by name or as a sum, less the descriptors that cannot read the language."""
-    text = method.strip().lower()
-    terms = METHODS.get(text) or tuple(_parse_term(part, method) for part in text.split("+"))
-    names = [term.descriptor for term in terms]
-    if len(set(names)) < len(names):
+def parse_method(method: str, language: str = ENGLISH) -> Method:
+    """A sum of methods and descriptors, less those that cannot read the language."""
+    parts = [_parse_part(part, method) for part in method.lower().split("+")]
+    terms = tuple(term for part in parts for term in part.terms)
+    if len({term.descriptor for term in terms}) < len(terms):
         raise UsageError(f"the method {method!r} names a descriptor twice")
     if language != ENGLISH:
         terms = tuple(term for term in terms if not DESCRIPTORS[term.descriptor].is_english_only)
         if not terms:
             raise UsageError(f"the method {method!r} reads English only; use default or fast")
-    return terms
+    return Method(terms, any(part.follows_authors for part in parts))
 
 
-def _parse_term(text: str, method: str) -> Term:
+def _parse_part(text: str, method: str) -> Method:
     match = _TERM.fullmatch(text)
-    if not match or match[2] not in DESCRIPTORS:
+    if not match or match[2] not in (*METHODS, *DESCRIPTORS):
         raise unknown("method", method, [*METHODS, *DESCRIPTORS, "or a sum: appearance+0.5*motion"])
-    weight = float(match[1] or 1)
+    weight, named = float(match[1] or 1), METHODS.get(match[2]) or Method((Term(match[2]),))
     if weight == 0:
         raise UsageError(f"the weight of {match[2]} is 0; leave it out of the method instead")
-    return Term(match[2], weight)
+    return replace(named, terms=tuple(replace(t, weight=weight * t.weight) for t in named.terms))
 
 
-def build_descriptors(
-    terms: Sequence[Term], models: Mapping[str, str], engine: Engine
-) -> list[Descriptor]:
-    """`models` names another model than the default, by descriptor."""
+def toolkit_for(
+    method: Method, models: Mapping[str, File], language: str, device: str, engine: str
+) -> Toolkit:
+    """`models` names another model than the method's own, by role."""
+    roles = dict.fromkeys(role.name for each in DESCRIPTORS.values() for role in each.roles)
     for name in models:
-        if name not in DESCRIPTORS:
-            raise unknown("descriptor", name, DESCRIPTORS)
-    # Every choice is checked before the first download starts.
-    chosen = [(term, _model_for(term.descriptor, models)) for term in terms]
-    return [DESCRIPTORS[term.descriptor](model, engine, term.frames) for term, model in chosen]
-
-
-def _model_for(descriptor: str, models: Mapping[str, str]) -> Model:
-    built_in = DESCRIPTORS[descriptor]
-    name = models.get(descriptor, built_in.default_model)
-    model = find_model(name)
-    if model.kind != built_in.model_kind:
-        raise UsageError(
-            f"{descriptor} takes {built_in.model_kind} models, and {name} is {model.kind}"
-        )
-    return model
+        if name not in roles:
+            raise unknown("model role", name, [*roles, "or give a captioner to --observer"])
+    choices = {**_AUTHORS_MODELS, **models} if method.follows_authors else models
+    chosen_engine = choose_engine(device, engine, full_precision=method.follows_authors)
+    return Toolkit(chosen_engine, choices, language)

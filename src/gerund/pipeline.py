@@ -1,4 +1,4 @@
-"""From videos to descriptions: decoded once, described on every core, stored, and in order."""
+"""From videos to summaries: decoded once, described on every core, stored, and in order."""
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
@@ -6,41 +6,50 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from threading import Event
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
-from gerund.descriptors.descriptor import Description, Descriptor
 from gerund.errors import VideoError, cause
 from gerund.models.engine import workers
+from gerund.shelf import Shelf, shelf_for
 from gerund.store import SpanDescription, Store
+from gerund.vectors import Array
 from gerund.video.discovery import Unreadable
 from gerund.video.file import VideoFile
 from gerund.video.frames import FrameArray
-from gerund.video.identity import content_hash
-from gerund.video.sampling import READER_VERSION, Span
-from gerund.video.source import Extent, Shot, Source
+from gerund.video.sampling import Span
+from gerund.video.source import Extent, Source
+from gerund.watching import Describer, Description, Follower, Summariser, Watched, Watcher
 
 Input: TypeAlias = str | FrameArray | Unreadable
 Plan: TypeAlias = Callable[[float], list[Span]]
 """From a video's duration to the spans that are described."""
 
-_QUICKLY_HASHED_BYTES = 50_000_000
+_Row: TypeAlias = dict[str, SpanDescription]
+"""Of one span, by describer's key."""
+
+
+@dataclass(frozen=True)
+class Job:
+    summarisers: Sequence[Summariser[Any]]
+    plan: Plan
+    use_store: bool
+    extras: Sequence[Summariser[Any]] = ()
+    """Nice to have: no video fails for the lack of one."""
 
 
 @dataclass(frozen=True)
 class Described:
     video: str | None
-    duration: float
-    warning: str | None
-    descriptions: list[Description]
-    """One for each descriptor."""
+    extent: Extent | None
+    """None where the video itself was not needed."""
+    summaries: list[Any]
+    extras: list[Any | None]
 
 
-def describe(
-    videos: Iterable[Input], descriptors: Sequence[Descriptor], plan: Plan, use_store: bool
-) -> Generator[Described | Unreadable, None, None]:
+def describe(videos: Iterable[Input], job: Job) -> Generator[Described | Unreadable, None, None]:
     """One result an input, in order. Reads only a few inputs ahead, so memory stays flat."""
     pending: deque[Future[Described | Unreadable]] = deque()
-    with closing(_Run(descriptors, plan, use_store)) as run:
+    with closing(_Run(job)) as run:
         for video in videos:
             pending.append(run.submit(video))
             while pending and (pending[0].done() or len(pending) >= run.lookahead):
@@ -49,52 +58,17 @@ def describe(
             yield pending.popleft().result()
 
 
-class _Shelf:
-    """The store's entries for one file, or nothing for a video that is not stored."""
-
-    def __init__(self, entry: tuple[Store, VideoFile, str] | None = None) -> None:
-        self._entry = entry
-
-    def extent(self, source: Source) -> Extent:
-        if self._entry is None:
-            return source.extent()
-        store, file, video = self._entry
-        extent = store.extent(video)
-        if extent is None:
-            extent = source.extent()
-            file.check_unchanged()
-            store.put_extent(video, extent)
-        return extent
-
-    def get(self, descriptor: Descriptor, span: Span) -> SpanDescription | None:
-        if self._entry is None:
-            return None
-        store, _, video = self._entry
-        return store.description(video, _key(descriptor, span), span)
-
-    def put(self, descriptor: Descriptor, span: Span, description: SpanDescription) -> None:
-        if self._entry is not None:
-            store, file, video = self._entry
-            file.check_unchanged()  # Or new pictures would be filed under the old content's hash.
-            store.put_description(video, _key(descriptor, span), span, description)
-
-
-def _key(descriptor: Descriptor, span: Span) -> str:
-    view = descriptor.view(span)
-    return (
-        f"{descriptor.key}/{view.frames}x{view.framing.side}-{view.framing.fit}/r{READER_VERSION}"
-    )
-
-
 class _Run:
     """Three pools, each waiting only on the next: videos, then their spans, then model calls.
 
     A span holds its pictures until they are described, so the span pool's size bounds memory.
     """
 
-    def __init__(self, descriptors: Sequence[Descriptor], plan: Plan, use_store: bool) -> None:
-        self._descriptors, self._plan = descriptors, plan
-        self._store = Store() if use_store else None
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._describers = _distinct_describers([*job.summarisers, *job.extras])
+        self._needs_video = any(each.describers for each in job.summarisers)
+        self._store = Store() if job.use_store else None
         self._stop = Event()
         self._videos = ThreadPoolExecutor(workers() + 2, "gerund-video")
         self._spans = ThreadPoolExecutor(workers() + 1, "gerund-span")
@@ -102,7 +76,7 @@ class _Run:
         self.lookahead = 8 * workers()
 
     def submit(self, video: Input) -> Future[Described | Unreadable]:
-        return self._videos.submit(self._describe_input, video)
+        return self._videos.submit(self._summarise, video)
 
     def close(self) -> None:
         self._stop.set()
@@ -114,87 +88,94 @@ class _Run:
         if self._store is not None:
             self._store.close()
 
-    def _describe_input(self, video: Input) -> Described | Unreadable:
+    def _summarise(self, video: Input) -> Described | Unreadable:
         if isinstance(video, Unreadable):
             return video
-        name = video if isinstance(video, str) else None
+        path = video if isinstance(video, str) else None
+        try:
+            extent, descriptions = self._watch(video)
+            watched = Watched(path, descriptions, None if path is None else self._store)
+            summaries = [each.summarise(watched) for each in self._job.summarisers]
+        except (VideoError, OSError) as error:
+            return Unreadable(path, cause(error))
+        extras = [_if_possible(each, watched) for each in self._job.extras]
+        return Described(path, extent, summaries, extras)
+
+    def _watch(self, video: str | FrameArray) -> tuple[Extent | None, dict[str, Description]]:
+        if not self._describers:
+            return None, {}
         try:
             if not isinstance(video, str):
-                return self._describe_source(None, video, _Shelf())
+                return self._describe_source(video, Shelf())
             with closing(VideoFile(video, self._stop)) as file:
-                return self._describe_source(name, file, self._shelf_for(file))
-        except (VideoError, OSError) as error:
-            return Unreadable(name, cause(error))
+                return self._describe_source(file, shelf_for(file, self._store, self._stop))
+        except (VideoError, OSError):
+            if self._needs_video:
+                raise
+            return None, {}
 
-    def _shelf_for(self, file: VideoFile) -> _Shelf:
-        if self._store is None:
-            return _Shelf()
-        video = self._store.video_at(file.path, file.stamp)
-        if video is None:
-            if file.stamp.size > _QUICKLY_HASHED_BYTES:
-                file.check_header()
-            is_settled = file.stamp.is_settled()
-            video = content_hash(file.path, self._stop)
-            file.check_unchanged()
-            if is_settled:
-                self._store.put_file(file.path, file.stamp, video)
-        return _Shelf((self._store, file, video))
-
-    def _describe_source(self, name: str | None, source: Source, shelf: _Shelf) -> Described:
+    def _describe_source(
+        self, source: Source, shelf: Shelf
+    ) -> tuple[Extent, dict[str, Description]]:
         extent = shelf.extent(source)
-        spans = self._plan(extent.duration)
-        found = [{each: shelf.get(each, span) for each in self._descriptors} for span in spans]
+        rows = {span: shelf.row(self._describers, span) for span in self._job.plan(extent.duration)}
         jobs = [
             self._spans.submit(self._describe_span, source, shelf, span, row)
-            for span, row in zip(spans, found, strict=True)
-            if None in row.values()
+            for span, row in rows.items()
+            if len(row) < len(self._describers)
         ]
         for job in jobs:
             job.exception()  # Even after a failure, none may outlive the open file.
         for job in jobs:
             job.result()
-        return _assemble(name, extent, spans, found)
+        descriptions = {each.key: _column(rows, each.key) for each in self._describers}
+        return Extent(extent.duration, extent.warning or _damage(rows)), descriptions
 
-    def _describe_span(
-        self,
-        source: Source,
-        shelf: _Shelf,
-        span: Span,
-        row: dict[Descriptor, SpanDescription | None],
-    ) -> None:
+    def _describe_span(self, source: Source, shelf: Shelf, span: Span, row: _Row) -> None:
         """Fill in what the row lacks, from one decoding."""
-        missing = [descriptor for descriptor, found in row.items() if found is None]
-        shots = source.shoot(span, [descriptor.view(span) for descriptor in missing])
-        calls = [
-            self._models.submit(_describe_shot, descriptor, shot)
-            for descriptor, shot in zip(missing, shots, strict=True)
-        ]
-        for descriptor, call in zip(missing, calls, strict=True):
-            row[descriptor] = description = call.result()
-            shelf.put(descriptor, span, description)
+
+        def fill(describers: Sequence[Describer], inputs: list[SpanDescription]) -> None:
+            pairs = list(zip(describers, inputs, strict=True))
+            calls = [self._models.submit(_apply, each.describe, given) for each, given in pairs]
+            for describer, call in zip(describers, calls, strict=True):
+                row[describer.key] = call.result()
+                shelf.put(describer, span, row[describer.key])
+
+        missing = [each for each in self._describers if each.key not in row]
+        if watchers := [each for each in missing if isinstance(each, Watcher)]:
+            shots = source.shoot(span, [each.view(span) for each in watchers])
+            fill(watchers, [SpanDescription(shot.pictures, shot.is_damaged) for shot in shots])
+        followers = [each for each in missing if isinstance(each, Follower)]
+        fill(followers, [row[each.basis.key] for each in followers])
 
 
-def _describe_shot(descriptor: Descriptor, shot: Shot) -> SpanDescription:
-    array = None if shot.pictures is None else descriptor.describe(shot.pictures)
-    return SpanDescription(array, shot.is_damaged)
+def _distinct_describers(summarisers: Iterable[Summariser[Any]]) -> list[Describer]:
+    asked = [describer for each in summarisers for describer in each.describers]
+    bases = [each.basis for each in asked if isinstance(each, Follower)]
+    return list({each.key: each for each in [*asked, *bases]}.values())
 
 
-def _assemble(
-    name: str | None,
-    extent: Extent,
-    spans: list[Span],
-    rows: list[dict[Descriptor, SpanDescription | None]],
-) -> Described:
-    table = [[each for each in row.values() if each] for row in rows]
-    descriptions: list[Description] = [
-        [each.array for each in column if each.array is not None]
-        for column in zip(*table, strict=True)
-    ]
-    if not all(descriptions):
+def _apply(describe: Callable[[Array], Array], given: SpanDescription) -> SpanDescription:
+    return SpanDescription(None if given.array is None else describe(given.array), given.is_damaged)
+
+
+def _if_possible(summariser: Summariser[Any], video: Watched) -> Any | None:
+    try:
+        return summariser.summarise(video)
+    except VideoError:
+        return None
+
+
+def _column(rows: dict[Span, _Row], key: str) -> Description:
+    column = {span: array for span, row in rows.items() if (array := row[key].array) is not None}
+    if not column:
         raise VideoError("its pictures cannot be decoded; the file is damaged or encrypted")
-    damaged = [s for s, row in zip(spans, table, strict=True) if any(d.is_damaged for d in row)]
-    warning = extent.warning
-    if damaged and not warning:
-        start, end = damaged[0].start_ms / 1000, damaged[-1].end_ms / 1000
-        warning = f"some pictures between {start:.1f} s and {end:.1f} s are damaged"
-    return Described(name, extent.duration, warning, descriptions)
+    return column
+
+
+def _damage(rows: dict[Span, _Row]) -> str | None:
+    damaged = [span for span, row in rows.items() if any(each.is_damaged for each in row.values())]
+    if not damaged:
+        return None
+    start, end = damaged[0].start_ms / 1000, damaged[-1].end_ms / 1000
+    return f"some pictures between {start:.1f} s and {end:.1f} s are damaged"

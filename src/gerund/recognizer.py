@@ -6,31 +6,46 @@ from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from gerund import pipeline
-from gerund.actions.action_list import Actions, action_list
+from gerund.actions.action_list import ActionList, Actions, action_list
+from gerund.actions.descriptions import with_descriptions
+from gerund.descriptors import DESCRIPTORS
+from gerund.descriptors.descriptor import Setup
+from gerund.descriptors.soft_labels import soft_labelled
+from gerund.descriptors.sparsity import top as top_places
 from gerund.errors import UsageError, VideoError
-from gerund.methods import build_descriptors, parse_method
-from gerund.models.devices import choose_engine
+from gerund.explaining import Explainer
+from gerund.fusion import Vote, add_up
+from gerund.messages import notice
+from gerund.methods import parse_method, toolkit_for
+from gerund.models.embedder import EMBEDDER, Embedder
+from gerund.observers.activitynet import rival_files
+from gerund.observers.caption_file import CaptionFile
+from gerund.paths import File, Files, distinct_paths
 from gerund.results import Prediction, Scored
-from gerund.vectors import softmax
+from gerund.settings import Settings
 from gerund.video.discovery import Unreadable, find_videos
 from gerund.video.frames import FrameArray, Frames
 from gerund.video.sampling import label_spans
 
-Video: TypeAlias = str | os.PathLike[str] | Frames
+Video: TypeAlias = File | Frames
 
 
 class Recognizer:
     """Labels videos with one list of actions.
 
     Args:
-        actions: Names, one string with commas between them, or the `Path` of a file of them.
-        method: `default`, `fast`, or a sum of descriptors such as `appearance+0.25*motion`.
+        actions: Names, one string with commas between them, a mapping from names to the
+            sentences that describe them, or the `Path` of a file.
+        method: `default`, `fast`, `paper`, `paper-exact`, or a sum such as `default+0.25*objects`.
         language: The code of the language that the actions are in.
         top: How many actions `Prediction.top` ranks.
-        models: By descriptor, an alias, Hugging Face id or folder in place of its default model.
+        explain: Whether each `Prediction` gets an `explanation`.
+        descriptions: A folder of raw text, with a file for each action.
+        observers: Captioners, and folders that `train_observer` wrote.
+        captions: Files of captions in ActivityNet's format, each a further observer.
+        settings: The paper's sparsity thresholds, and the like.
+        models: By role, an alias, Hugging Face id or folder in place of the default model.
         device: `auto`, `cpu`, `cuda`, `cuda:N` or `mps`.
         engine: `auto`, `openvino` or `torch`.
         cache: Whether descriptions of videos are read from the store and written to it.
@@ -43,25 +58,57 @@ class Recognizer:
         *,
         language: str = "en",
         top: int = 5,
-        models: Mapping[str, str | os.PathLike[str]] | None = None,
+        explain: bool = False,
+        descriptions: File | None = None,
+        observers: Files = (),
+        captions: Files = (),
+        settings: Settings | None = None,
+        models: Mapping[str, File] | None = None,
         device: str = "auto",
         engine: str = "auto",
         cache: bool = True,
     ) -> None:
         if not isinstance(top, int) or top < 1:
             raise UsageError(f"top must be a whole number from 1 up, not {top!r}")
-        self._actions = action_list(actions, language)
-        terms = parse_method(method, self._actions.language)
-        names = {descriptor: os.fspath(model) for descriptor, model in (models or {}).items()}
-        self._descriptors = build_descriptors(terms, names, choose_engine(device, engine))
-        self._scorers = [descriptor.fit(self._actions) for descriptor in self._descriptors]
-        self._weights = [term.weight for term in terms]
-        self._top, self._cache = top, cache
+        self._top, offered = top, action_list(actions, language)
+        self._method = chosen = parse_method(method, offered.language)
+        if descriptions is not None:
+            offered = with_descriptions(offered, descriptions)
+        observer_names, caption_names = distinct_paths(observers), distinct_paths(captions)
+        if (observer_names or caption_names) and not (chosen.has("sentences") or explain):
+            raise UsageError(
+                f"the method {method!r} reads no captions; use --method sentences or paper"
+            )
+        setup = Setup(
+            toolkit_for(chosen, models or {}, offered.language, device, engine),
+            settings or Settings(),
+            observer_names,
+            [CaptionFile(name) for name in caption_names],
+            chosen.follows_authors,
+        )
+        self._caption_files = setup.caption_files if chosen.has("sentences") else ()
+        self._descriptors = {
+            term.descriptor: DESCRIPTORS[term.descriptor](setup, term.frames)
+            for term in chosen.terms
+        }
+        self._explainer = Explainer(chosen, setup, offered.names) if explain else None
+        setup.toolkit.prepare()
+        self._actions = self._with_kept_sentences(offered, setup, descriptions is not None)
+        self._scorers = {name: each.fit(self._actions) for name, each in self._descriptors.items()}
+        self._extras = self._explainer.extras if self._explainer else {}
+        self._job = pipeline.Job(
+            [*self._descriptors.values()], label_spans, cache, [*self._extras.values()]
+        )
 
     @property
     def actions(self) -> tuple[str, ...]:
         """The actions, named as the results name them."""
         return self._actions.names
+
+    @property
+    def captioned(self) -> list[str]:
+        """The ids in the files of captions. `label_many` takes them where no video is needed."""
+        return list({video: None for file in self._caption_files for video in file.events})
 
     def label(self, video: Video, *, fps: float = 25.0) -> Prediction:
         """Label a file, or uint8 RGB frames that were taken at `fps`.
@@ -77,7 +124,7 @@ class Recognizer:
         return prediction
 
     def label_many(
-        self, videos: str | os.PathLike[str] | Iterable[Video], *, fps: float = 25.0
+        self, videos: File | Iterable[Video], *, fps: float = 25.0
     ) -> Generator[Prediction, None, None]:
         """Label files, folders and arrays, in order and as each is done.
 
@@ -88,29 +135,60 @@ class Recognizer:
         if getattr(videos, "ndim", None) == 4:
             raise UsageError("this array is one video; give it to label, or put it in a list")
         inputs = _inputs([videos] if isinstance(videos, str | os.PathLike) else videos, fps)
-        with closing(pipeline.describe(inputs, self._descriptors, label_spans, self._cache)) as run:
+        if self._caption_files:
+            inputs = _without_rivals(list(inputs), set(self.captioned))
+        with closing(pipeline.describe(inputs, self._job)) as run:
             for result in run:
                 if isinstance(result, Unreadable):
                     yield Prediction(result.video, error=result.error)
                 else:
                     yield self._predict(result)
 
+    def _with_kept_sentences(self, actions: ActionList, setup: Setup, is_asked: bool) -> ActionList:
+        if any(EMBEDDER in each.roles for each in self._descriptors.values()):
+            embedder = setup.toolkit.runner(Embedder, EMBEDDER)
+            return soft_labelled(actions, embedder, setup.settings.sentences_per_action)
+        if is_asked:
+            notice("only objects and sentences read descriptions, and this method has neither")
+        return actions
+
     def _predict(self, video: pipeline.Described) -> Prediction:
-        """Eq. 1. The weights are scaled to sum to 1, so only their ratios matter."""
-        pairs = zip(self._scorers, video.descriptions, strict=True)
-        logits = [score([description])[0] for score, description in pairs]
-        shares = softmax(np.average(logits, axis=0, weights=self._weights))
-        ranking = np.argsort(-shares, kind="stable")[: self._top]
-        top = tuple(Scored(self.actions[at], round(float(shares[at]), 4)) for at in ranking)
-        best = top[0]
-        return Prediction(video.video, best.action, best.score, top, video.duration, video.warning)
+        names = [*self._descriptors, *self._extras]
+        summaries = dict(zip(names, [*video.summaries, *video.extras], strict=True))
+        votes = [
+            Vote(self._scorers[name]([summaries[name]]), term.weight, each.gives_probabilities)
+            for term, (name, each) in zip(
+                self._method.terms, self._descriptors.items(), strict=True
+            )
+        ]
+        tally = add_up(votes)
+        (scores,) = tally.scores
+        ranking = top_places(scores, 0)[: self._top]
+        top = tuple(Scored(self.actions[at], round(float(scores[at]), 4)) for at in ranking)
+        return Prediction(
+            video.video,
+            top[0].action if scores.any() else None,
+            top[0].score if scores.any() else None,
+            top,
+            video.extent.duration if video.extent else None,
+            self._warning(video),
+            explanation=self._explainer.explain(summaries, self._scorers, votes, tally)
+            if self._explainer
+            else None,
+        )
+
+    def _warning(self, video: pipeline.Described) -> str | None:
+        warnings = [video.extent.warning] if video.extent and video.extent.warning else []
+        if lacking := [each.name for each in self._caption_files if not each.said_of(video.video)]:
+            warnings.append(f"it has no captions in {', '.join(lacking)}")
+        return "; ".join(warnings) or None
 
 
 def label(
-    video: Video, actions: Actions, method: str = "default", *, fps: float = 25.0, **settings: Any
+    video: Video, actions: Actions, method: str = "default", *, fps: float = 25.0, **options: Any
 ) -> Prediction:
-    """Label one video. `settings` are those of `Recognizer`, which is quicker for several."""
-    return Recognizer(actions, method, **settings).label(video, fps=fps)
+    """Label one video. `options` are those of `Recognizer`, which is quicker for several."""
+    return Recognizer(actions, method, **options).label(video, fps=fps)
 
 
 def _inputs(videos: Iterable[Video], fps: float) -> Iterator[pipeline.Input]:
@@ -122,3 +200,10 @@ def _inputs(videos: Iterable[Video], fps: float) -> Iterator[pipeline.Input]:
             yield FrameArray(video, fps)
         except VideoError as error:
             yield Unreadable(None, str(error))
+
+
+def _without_rivals(inputs: list[pipeline.Input], ids: set[str]) -> Iterator[pipeline.Input]:
+    problems = rival_files((each for each in inputs if isinstance(each, str)), ids)
+    for each in inputs:
+        is_rival = isinstance(each, str) and each in problems
+        yield Unreadable(str(each), problems[str(each)]) if is_rival else each

@@ -1,6 +1,6 @@
 """What gerund answers."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 
@@ -13,30 +13,106 @@ class Scored:
 
 
 @dataclass(frozen=True, slots=True)
+class Sentence:
+    """One that was kept of an action's description, and its cosine with the action's name."""
+
+    text: str
+    similarity: float
+
+
+@dataclass(frozen=True, slots=True)
+class Caption:
+    """What one observer said of a stretch of the video, in seconds."""
+
+    observer: str
+    text: str
+    start: float | None
+    end: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class SeenObject:
+    name: str
+    """Its WordNet lemmas."""
+    definition: str
+    probability: float
+    affinity: float | None = None
+    """With the answer, for an object that counted."""
+    share: float | None = None
+    """Of what `objects` gave the answer."""
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """One descriptor's part in an answer."""
+
+    descriptor: str
+    weight: float
+    share: float
+    """The shares sum to 1. One is negative where the descriptor spoke against the answer."""
+    action: str | None
+    """What it would have answered alone. None where it had no vote."""
+    score: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """What the answer was computed from."""
+
+    descriptors: tuple[Part, ...]
+    objects: tuple[SeenObject, ...]
+    captions: tuple[Caption, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    """What else was seen and said. None of it had any effect on the answer."""
+
+    objects: tuple[SeenObject, ...]
+    captions: tuple[Caption, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    decided: Decision
+    context: Context
+
+
+@dataclass(frozen=True, slots=True)
 class Prediction:
     """The answer for one video. An unreadable video has only `video` and `error`."""
 
     video: str | None
     """The path as it was given, or None for an array of frames."""
     action: str | None = None
+    """None also where no descriptor had a vote."""
     score: float | None = None
     top: tuple[Scored, ...] = ()
     """The likeliest actions, best first."""
     duration: float | None = None
-    """Seconds of pictures, as measured."""
+    """Seconds of pictures, as measured. None where only captions were read."""
     warning: str | None = None
-    """Set when only a part of the video could be read."""
+    """Set when only a part of the video could be read, or a file of captions lacks it."""
     error: str | None = None
+    explanation: Explanation | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The row that `gerund label --format jsonl` prints."""
         if self.error is not None:
             return {"video": self.video, "error": self.error}
-        row = {
+        row: dict[str, Any] = {
             "video": self.video,
             "action": self.action,
             "score": self.score,
             "top": [{"action": entry.action, "score": entry.score} for entry in self.top],
             "duration": self.duration,
         }
-        return row if self.warning is None else row | {"warning": self.warning}
+        if self.warning is not None:
+            row["warning"] = self.warning
+        if self.explanation is not None:
+            row["explanation"] = asdict(self.explanation, dict_factory=_with_lists)
+        return row
+
+
+def _with_lists(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    return {name: list(value) if isinstance(value, tuple) else value for name, value in fields}

@@ -17,6 +17,6 @@ def unit(vectors: Array) -> Floats:
     return np.asarray(floats / np.maximum(lengths, 1e-12), np.float32)
 
 
-def softmax(logits: Array) -> NDArray[np.float64]:
-    powers = np.exp(logits - logits.max(axis=-1, keepdims=True), dtype=np.float64)
+def softmax(logits: Array, dtype: type[np.floating] = np.float64) -> Array:
+    powers = np.exp(logits - logits.max(axis=-1, keepdims=True), dtype=dtype)
     return np.asarray(powers / powers.sum(axis=-1, keepdims=True))

@@ -1,26 +1,29 @@
 """A checked list of actions, ready for the descriptors."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
-from gerund.actions.files import PARSERS, read_actions
+from gerund.actions.entry import Entry, described
+from gerund.actions.files import PARSERS, read_entries
 from gerund.actions.language import ENGLISH, foreign_script, language_code
+from gerund.actions.sentences import distinct, split_sentences
 from gerund.actions.typed import parse_typed
 from gerund.actions.words import as_words, without_numbering
 from gerund.errors import UsageError
 
 MAX_ACTIONS = 10_000
 MAX_NAME_LENGTH = 200
+MAX_TEXT_LENGTH = 1_000_000
 
 _NAME_THE_LANGUAGE = (
     "actions are read as English unless --language (language= in Python) says otherwise, "
     "as in --language ru"
 )
 
-Actions: TypeAlias = str | os.PathLike[str] | Iterable[str]
+Actions: TypeAlias = str | os.PathLike[str] | Iterable[str] | Mapping[str, str | Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -30,12 +33,17 @@ class ActionList:
     words: tuple[str, ...]
     """As the models read them."""
     language: str
+    sentences: tuple[tuple[str, ...], ...]
+    """For each action, those that describe it."""
 
 
 def action_list(actions: Actions, language: str = ENGLISH) -> ActionList:
-    """Read and check names, a string of them with commas, or the `Path` of a file."""
+    """Read and check names, a string of them, names with their texts, or the `Path` of a file."""
     code = language_code(language)
-    names = list(dict.fromkeys(_names(actions, language)))
+    texts: dict[str, list[str]] = {}
+    for entry in _entries(actions, language):
+        texts.setdefault(entry.name, []).extend(entry.texts)
+    names = list(texts)
     if len(names) > MAX_ACTIONS:
         raise UsageError(f"{len(names):,} actions are more than the limit of {MAX_ACTIONS:,}")
     by_words: dict[str, str] = {}
@@ -51,26 +59,36 @@ def action_list(actions: Actions, language: str = ENGLISH) -> ActionList:
             f"{names[0]!r} is the only action, so every video would get it; "
             'add what else may be happening, with commas, as in "surfing, hiking"'
         )
-    return ActionList(tuple(names), tuple(by_words), code)
+    sentences = tuple(_checked_sentences(name, texts[name], code) for name in names)
+    return ActionList(tuple(names), tuple(by_words), code, sentences)
 
 
-def _names(actions: Actions, language: str) -> list[str]:
+def _entries(actions: Actions, language: str) -> list[Entry]:
     if isinstance(actions, os.PathLike):
-        return read_actions(actions, language)
+        return read_entries(actions, language)
     if isinstance(actions, str):
         names = parse_typed(actions)
         if len(names) == 1 and Path(actions).suffix.lower() in PARSERS:
             raise UsageError(
                 f"{actions!r} looks like a file; give it to --actions-file, or as a Path in Python"
             )
-        return names
-    if isinstance(actions, Mapping | bytes) or not isinstance(actions, Iterable):
+        return [Entry(name) for name in names]
+    if isinstance(actions, bytes) or not isinstance(actions, Iterable):
         raise UsageError(f"actions must be a list of names, not {type(actions).__name__}")
     names = list(actions)
     for name in names:
         if not isinstance(name, str):
             raise UsageError(f"an action must be text, and {name!r} is not")
-    return [str(name) for name in names if name.strip()]
+    texts = actions if isinstance(actions, Mapping) else {}
+    return [described(str(name), texts.get(name)) for name in names if name.strip()]
+
+
+def _checked_sentences(name: str, texts: list[str], language: str) -> tuple[str, ...]:
+    if sum(map(len, texts)) > MAX_TEXT_LENGTH:
+        raise UsageError(
+            f"the sentences of {name!r} pass the limit of {MAX_TEXT_LENGTH:,} characters"
+        )
+    return distinct(each for text in texts for each in split_sentences(text, language))
 
 
 def _checked_words(name: str, language: str) -> str:

@@ -10,9 +10,19 @@ _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 _STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 
 
+def plain_text(text: str) -> str:
+    """One spelling for what looks the same."""
+    return unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).translate(_STRAIGHT_QUOTES)
+
+
+def letters_of(name: str) -> str:
+    """The same for `HandStandPushups` and `handstand_pushups`."""
+    return "".join(each for each in as_words(name) if unicodedata.category(each)[0] in "LMN")
+
+
 def as_words(name: str) -> str:
     """The lower-case words that the models read."""
-    text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", name)).translate(_STRAIGHT_QUOTES)
+    text = plain_text(name)
     if len(text.split()) == 1:  # In a phrase, `YouTube` and `iPhone` are single words.
         text = "".join(" " * _starts_word(text, at) + letter for at, letter in enumerate(text))
     return " ".join(text.replace("_", " ").lower().split())

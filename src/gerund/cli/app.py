@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from gerund import __version__
-from gerund.cli import cache, label, models
+from gerund.cli import cache, label, models, sentences, train_observer
 from gerund.errors import GerundError, UsageError, cause
 from gerund.messages import log, notice
 
@@ -23,6 +23,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 app.command()(label.label)
+app.command()(sentences.sentences)
+app.command()(train_observer.train_observer)
 app.command()(models.models)
 app.add_typer(cache.app, name="cache")
 

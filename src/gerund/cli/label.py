@@ -12,10 +12,14 @@ from gerund.cli.options import Format
 from gerund.errors import UsageError
 from gerund.messages import notice, progress
 from gerund.results import Prediction
+from gerund.settings import Settings
 
 
 def label(
-    paths: options.Paths,
+    paths: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="PATH...", help="Video files, and folders to search for them."),
+    ] = None,
     actions: options.TypedActions = None,
     actions_file: options.ActionFiles = None,
     language: options.Language = "en",
@@ -24,8 +28,19 @@ def label(
         int | None,
         typer.Option(min=1, metavar="N", help="Actions shown for each video: 1, or 5 in JSON."),
     ] = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Say why: each descriptor's share, objects, captions.")
+    ] = False,
     output_format: options.OutputFormat = None,
     output: options.Output = None,
+    descriptions: options.Descriptions = None,
+    observer: options.Observers = None,
+    captions: options.Captions = None,
+    objects_per_video: options.ObjectsPerVideo = Settings.objects_per_video,
+    actions_per_video: options.ActionsPerVideo = Settings.actions_per_video,
+    objects_per_action: options.ObjectsPerAction = Settings.objects_per_action,
+    sentences_per_action: options.SentencesPerAction = Settings.sentences_per_action,
+    seed: options.Seed = Settings.seed,
     model: options.Models = None,
     device: options.Device = "auto",
     engine: options.Engine = "auto",
@@ -39,30 +54,52 @@ def label(
     offered = options.chosen_actions(actions, actions_file)
     output_format = output_format or format_for(output)
     top = top or (5 if output_format in (Format.JSON, Format.JSONL) else 1)
-    total = _count_inputs(paths)
+    paths = paths or []
+    needs_videos = not captions or bool(observer) or not _reads_captions_only(method)
+    total = _count_inputs(paths, needs_videos)
+    inputs = options.input_files(paths, actions_file, captions, observer, folders=descriptions)
     failed: list[str | None] = []
-    with destination(output, output_format, [*paths, *(actions_file or ())]) as out:
+    with destination(output, output_format, inputs) as out:
         recognizer = Recognizer(
             offered,
             method,
             language=language,
             top=top,
+            explain=explain,
+            descriptions=options.only(descriptions, "--descriptions"),
+            observers=observer or (),
+            captions=captions or (),
+            settings=Settings(
+                objects_per_video=objects_per_video,
+                actions_per_video=actions_per_video,
+                objects_per_action=objects_per_action,
+                sentences_per_action=sentences_per_action,
+                seed=seed,
+            ),
             models=options.chosen_models(model),
             device=device,
             engine=engine,
             cache=not no_cache,
         )
+        videos = paths or recognizer.captioned
         with (
-            closing(recognizer.label_many(paths)) as predictions,
-            progress(predictions, "Labelling", "videos", total) as bar,
+            closing(recognizer.label_many(videos)) as predictions,
+            progress(predictions, "Labelling", "videos", total or len(videos)) as bar,
         ):
             told = _with_problems_told(bar, failed)
-            for text in render(told, output_format, recognizer.actions, top, out.has_colour):
+            names = recognizer.actions
+            for text in render(told, output_format, names, top, explain, out.has_colour):
                 out.write(text)
     raise typer.Exit(1 if failed else 0)
 
 
-def _count_inputs(paths: list[str]) -> int:
+def _reads_captions_only(method: str) -> bool:
+    from gerund.methods import parse_method
+
+    return [term.descriptor for term in parse_method(method).terms] == ["sentences"]
+
+
+def _count_inputs(paths: list[str], needs_videos: bool) -> int:
     """A call with no video at all is refused before any model is fetched."""
     from gerund.video.discovery import Unreadable, find_videos
 
@@ -75,8 +112,8 @@ def _count_inputs(paths: list[str]) -> int:
             problem = problem or f"{found}: no such file or folder"
         else:
             usable = True
-    if not usable:
-        raise UsageError(problem)
+    if needs_videos and not usable:
+        raise UsageError(problem or "name a video or a folder to label")
     return count
 
 

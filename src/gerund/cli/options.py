@@ -1,5 +1,6 @@
 """Options that commands share."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -33,17 +34,45 @@ Language = Annotated[
 Method = Annotated[
     str,
     Option(
-        "--method", "-m", metavar="METHOD", help="default, fast, or a sum: appearance+0.25*motion."
+        "--method",
+        "-m",
+        metavar="METHOD",
+        help="default, fast, paper, paper-exact, or a sum: appearance+0.25*objects.",
     ),
 ]
 Models = Annotated[
     list[str] | None,
     Option(
         "--model",
-        metavar="DESCRIPTOR=MODEL",
-        help="Another model: an alias, Hugging Face id or folder.",
+        metavar="ROLE=MODEL",
+        help="An alias, Hugging Face id or folder for appearance, motion, objects or embedder.",
     ),
 ]
+Descriptions = Annotated[
+    list[Path] | None,
+    Option("--descriptions", metavar="DIR", help="Raw text about the actions, a file each."),
+]
+Observers = Annotated[
+    list[str] | None,
+    Option("--observer", metavar="MODEL", help="A captioner or a trained observer. Repeatable."),
+]
+Captions = Annotated[
+    list[Path] | None,
+    Option("--captions", metavar="FILE", help="Captions in ActivityNet's format. Repeatable."),
+]
+ObjectsPerVideo = Annotated[
+    int, Option(min=0, metavar="N", help="Eq. 5: a video's objects that count; 0 for all.")
+]
+ActionsPerVideo = Annotated[
+    int, Option(min=0, metavar="N", help="Eq. 6: actions that captions vote for; 0 for all.")
+]
+ObjectsPerAction = Annotated[
+    int, Option(min=0, metavar="N", help="Eq. 7: an action's objects that count; 0 for all.")
+]
+SentencesPerAction = Annotated[
+    int, Option(min=0, metavar="N", help="Sentences kept of a description; 0 for all.")
+]
+Seed = Annotated[int, Option(min=0, metavar="N", help="Of the sentence classifier.")]
 Device = Annotated[
     str, Option("--device", metavar="DEVICE", help="auto, cpu, cuda, cuda:N or mps.")
 ]
@@ -72,11 +101,30 @@ def chosen_actions(typed: list[str] | None, files: list[Path] | None) -> str | P
     return given[0]
 
 
+def only(given: list[Path] | None, option: str) -> Path | None:
+    if given and len(given) > 1:
+        raise UsageError(f"give {option} once")
+    return given[0] if given else None
+
+
+def input_files(
+    *given: Iterable[str | Path] | None, folders: list[Path] | None
+) -> list[str | Path]:
+    """What `--output` must not replace."""
+    inside = (file for folder in folders or () for file in folder.glob("*"))
+    return [*(path for paths in given for path in paths or ()), *inside]
+
+
+def model_for(role: str, choice: str | None) -> str | None:
+    """In a command with one model, its role may be left out."""
+    return choice and choice.removeprefix(f"{role}=")
+
+
 def chosen_models(choices: list[str] | None) -> dict[str, str]:
     models = {}
     for choice in choices or ():
-        descriptor, equals, model = choice.partition("=")
+        role, equals, model = choice.partition("=")
         if not equals:
-            raise UsageError(f"--model needs its descriptor too, as in --model appearance={choice}")
-        models[descriptor] = model
+            raise UsageError(f"--model needs its role too, as in --model appearance={choice}")
+        models[role] = model
     return models

@@ -1,10 +1,14 @@
 """The global semantic descriptors, whose scores are added up (the paper's Eq. 1)."""
 
 from gerund.descriptors.appearance import Appearance
-from gerund.descriptors.descriptor import BuiltIn
+from gerund.descriptors.descriptor import Descriptor
 from gerund.descriptors.motion import Motion
+from gerund.descriptors.objects import Objects
+from gerund.descriptors.sentences import Sentences
 
-DESCRIPTORS: dict[str, type[BuiltIn]] = {
+DESCRIPTORS: dict[str, type[Descriptor]] = {
     "appearance": Appearance,
     "motion": Motion,
+    "objects": Objects,
+    "sentences": Sentences,
 }

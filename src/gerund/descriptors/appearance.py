@@ -2,16 +2,14 @@
 
 from typing import ClassVar
 
-import numpy as np
-
 from gerund.actions.action_list import ActionList
-from gerund.descriptors.descriptor import Scorer
-from gerund.descriptors.similarity import cosine_scorer
+from gerund.descriptors.descriptor import Scorer, Setup
+from gerund.descriptors.similarity import MeanEmbedding, cosine_scorer
 from gerund.models.dual_encoder import DualEncoder
-from gerund.models.engine import Engine
-from gerund.models.model import Kind, Model
-from gerund.vectors import Array, Pixels
-from gerund.video.sampling import Span, View
+from gerund.models.toolkit import Role
+from gerund.video.sampling import View
+
+ENCODER = Role("appearance", "image-text", "siglip2-base")
 
 # Some suit a phrase ("a dog barks"), some a noun ("archery") and some a verb ("surfing"). No one
 # of them is reliably best, and their mean improves with their number.
@@ -32,21 +30,15 @@ TEMPLATES = (
 DEFAULT_FRAMES = 2
 
 
-class Appearance:
-    default_model: ClassVar[str] = "siglip2-base"
-    model_kind: ClassVar[Kind] = "image-text"
+class Appearance(MeanEmbedding):
+    roles: ClassVar[tuple[Role, ...]] = (ENCODER,)
     is_english_only: ClassVar[bool] = False
+    gives_probabilities: ClassVar[bool] = False
 
-    def __init__(self, model: Model, engine: Engine, frames: int | None) -> None:
-        self._encoder = DualEncoder(model, engine)
-        self._view = View(frames or DEFAULT_FRAMES, model.preprocessing.framing)
-        self.key = f"appearance/{self._encoder.key}"
-
-    def view(self, span: Span) -> View:
-        return self._view
-
-    def describe(self, pictures: Pixels) -> Array:
-        return self._encoder.embed_pictures(pictures).astype(np.float16)
+    def __init__(self, setup: Setup, frames: int | None) -> None:
+        self._encoder = encoder = setup.toolkit.runner(DualEncoder, ENCODER)
+        view = View(frames or DEFAULT_FRAMES, encoder.model.blueprint.framing)
+        super().__init__(f"appearance/{encoder.key}", view, encoder.embed_pictures)
 
     def fit(self, actions: ActionList) -> Scorer:
         prompts = [tuple(each.format(words) for each in TEMPLATES) for words in actions.words]

@@ -1,41 +1,52 @@
 """What a descriptor is."""
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar, Protocol, TypeAlias
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol, TypeAlias
 
 from gerund.actions.action_list import ActionList
-from gerund.models.engine import Engine
-from gerund.models.model import Kind, Model
-from gerund.vectors import Array, Floats, Pixels
-from gerund.video.sampling import Span, View
+from gerund.errors import UsageError
+from gerund.models.toolkit import Role, Toolkit
+from gerund.observers.caption_file import CaptionFile
+from gerund.settings import Settings
+from gerund.vectors import Floats
+from gerund.watching import Summariser
 
-Description: TypeAlias = Sequence[Array]
-"""Of one video: an array for each span."""
+MAX_CELLS = 50_000_000
 
-Scorer: TypeAlias = Callable[[Sequence[Description]], Floats]
-"""From descriptions to a videos x actions matrix of logits."""
+Scorer: TypeAlias = Callable[[Sequence[Any]], Floats]
+"""From the summaries of videos to a videos x actions matrix."""
 
 
-class Descriptor(Protocol):
-    @property
-    def key(self) -> str:
-        """Differs whenever `describe` would give other numbers for the same pictures."""
+@dataclass(frozen=True)
+class Setup:
+    """What the descriptors of one run are made from."""
 
-    def view(self, span: Span) -> View:
-        """The frames that it wants to see."""
+    toolkit: Toolkit
+    settings: Settings
+    observers: Sequence[str] = ()
+    caption_files: Sequence[CaptionFile] = ()
+    follows_authors: bool = False
+    """Where the code of the paper's authors differs from gerund's reading of the paper."""
 
-    def describe(self, pictures: Pixels) -> Array:
-        """Costly, and blind to the actions. Returns the very type that is to be stored."""
+
+class Descriptor(Summariser[Any], Protocol):
+    roles: ClassVar[tuple[Role, ...]]
+    """The models that it runs."""
+    is_english_only: ClassVar[bool]
+    gives_probabilities: ClassVar[bool]
+    """Rather than logits. They need not sum to 1, and a row of zeros is no vote."""
+
+    def __init__(self, setup: Setup, frames: int | None) -> None:
+        """`frames` is the method's budget for a span, where the descriptor leaves a choice."""
 
     def fit(self, actions: ActionList) -> Scorer: ...
 
 
-class BuiltIn(Descriptor, Protocol):
-    """A descriptor that a method can name."""
-
-    default_model: ClassVar[str]
-    model_kind: ClassVar[Kind]
-    is_english_only: ClassVar[bool]
-
-    def __init__(self, model: Model, engine: Engine, frames: int | None) -> None:
-        """`frames` is the method's budget for a span, where the model leaves a choice."""
+def check_size(actions: int, others: int, what: str) -> None:
+    """For a fit whose work grows with the product of the two."""
+    if actions * others > MAX_CELLS:
+        raise UsageError(
+            f"{actions:,} actions times {others:,} {what} is more than the limit of "
+            f"{MAX_CELLS:,}; use fewer of either"
+        )

@@ -1,45 +1,42 @@
-"""Reading a folder in the transformers format, without importing transformers."""
+"""Reading a model's folder, without importing the library that wrote it."""
 
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import xxhash
 
 from gerund.errors import ModelError, cause
-from gerund.models.model import Preprocessing
+from gerund.models.model import Blueprint, Kind
 from gerund.video.framing import Framing
 
 CONFIG_FILE = "config.json"
-SETTINGS_FILES = (CONFIG_FILE, "preprocessor_config.json", "tokenizer_config.json")
 TOKENIZER_FILE, SENTENCEPIECE_FILE = "tokenizer.json", "tokenizer.model"
 WEIGHTS_FILE, WEIGHTS_INDEX = "model.safetensors", "model.safetensors.index.json"
 
-# The architectures that gerund runs, with the text length that their configurations leave unsaid.
-_DEFAULT_TOKENS = {"siglip": 64, "clip": 77, "xclip": 77}
+_PICTURE_SETTINGS, _TOKENIZER_SETTINGS = "preprocessor_config.json", "tokenizer_config.json"
+_DUAL_FILES = (CONFIG_FILE, _PICTURE_SETTINGS, _TOKENIZER_SETTINGS, TOKENIZER_FILE)
+NEEDED_FILES: dict[Kind, tuple[str, ...]] = {
+    "image-text": _DUAL_FILES,
+    "video-text": _DUAL_FILES,
+    "classifier": (CONFIG_FILE,),
+    "embedder": (CONFIG_FILE, TOKENIZER_FILE),
+    "captioner": (CONFIG_FILE, TOKENIZER_FILE),
+}
+"""Besides the weights, to run a model whose blueprint is known."""
+
+# With the text length that their configurations leave unsaid.
+_DUAL_FAMILIES = {"siglip": 64, "clip": 77, "xclip": 77}
+_EMBEDDER_FAMILIES = ("bert", "distilbert", "mpnet", "roberta", "xlm-roberta")
+
+_Read: TypeAlias = Callable[[str], Any]
 
 
-def read_preprocessing(locate: Callable[[str], Path], name: str) -> Preprocessing:
+def read_blueprint(locate: Callable[[str], Path], name: str) -> Blueprint:
     """`locate` gives the path of one of the model's files, and may have to download it."""
     try:
-        config = _read_json(locate(CONFIG_FILE))
-        family = config.get("model_type")
-        if family not in _DEFAULT_TOKENS:
-            raise ModelError(
-                f"{name} is a {family!r} model; gerund runs {', '.join(_DEFAULT_TOKENS)}"
-            )
-        pictures, tokenizer = (_read_json(locate(file)) for file in SETTINGS_FILES[1:])
-        vision, text = config.get("vision_config") or {}, config.get("text_config") or {}
-        pad = tokenizer["pad_token"] if family == "siglip" else None
-        return Preprocessing(
-            Framing(vision.get("image_size", 224), "squash" if family == "siglip" else "crop"),
-            mean=tuple(pictures["image_mean"]),
-            std=tuple(pictures["image_std"]),
-            clip_length=vision.get("num_frames", 8) if family == "xclip" else None,
-            tokens=text.get("max_position_embeddings", _DEFAULT_TOKENS[family]),
-            pad_token=pad["content"] if isinstance(pad, dict) else pad,
-        )
+        return _blueprint(lambda file: _read_json(locate(file)), name)
     except FileNotFoundError as error:
         raise ModelError(f"{name} has no {Path(error.filename).name}") from None
     except KeyError as error:
@@ -48,13 +45,87 @@ def read_preprocessing(locate: Callable[[str], Path], name: str) -> Preprocessin
         raise ModelError(f"the settings of {name} cannot be read: {cause(error)}") from None
 
 
-def missing_file(folder: Path) -> str | None:
+def _blueprint(read: _Read, name: str) -> Blueprint:
+    config = read(CONFIG_FILE)
+    family = config.get("model_type")
+    if "pretrained_cfg" in config:
+        return _classifier(config)
+    if family in _DUAL_FAMILIES:
+        return _dual(read, config, family)
+    if family in _EMBEDDER_FAMILIES:
+        return _embedder(read, config, name)
+    if family == "smolvlm":
+        return _captioner(read, config)
+    families = ", ".join([*_DUAL_FAMILIES, *_EMBEDDER_FAMILIES, "smolvlm"])
+    raise ModelError(f"{name} is a {family!r} model; gerund runs {families} and timm's classifiers")
+
+
+def _dual(read: _Read, config: dict[str, Any], family: str) -> Blueprint:
+    vision, text = config.get("vision_config") or {}, config.get("text_config") or {}
+    pad = read(_TOKENIZER_SETTINGS)["pad_token"] if family == "siglip" else None
+    return Blueprint(
+        "video-text" if family == "xclip" else "image-text",
+        Framing(vision.get("image_size", 224), "squash" if family == "siglip" else "crop"),
+        clip_length=vision.get("num_frames", 8) if family == "xclip" else None,
+        tokens=text.get("max_position_embeddings", _DUAL_FAMILIES[family]),
+        pad_token=pad["content"] if isinstance(pad, dict) else pad,
+        **_scaling(read),
+    )
+
+
+def _classifier(config: dict[str, Any]) -> Blueprint:
+    settings = config["pretrained_cfg"]
+    return Blueprint(
+        "classifier",
+        Framing(settings["input_size"][-1], "squash"),
+        mean=tuple(settings["mean"]),
+        std=tuple(settings["std"]),
+        classes=config["num_classes"],
+    )
+
+
+def _embedder(read: _Read, config: dict[str, Any], name: str) -> Blueprint:
+    """A sentence-transformers folder. Versions before 6 name the pooling by one flag a mode."""
+    steps = {step["type"].rpartition(".")[2]: step["path"] for step in read("modules.json")}
+    pooling = read(f"{steps['Pooling']}/config.json")
+    modes = [key for key, is_on in pooling.items() if key.startswith("pooling_mode_") and is_on]
+    is_mean = modes == ["pooling_mode_mean_tokens"] or pooling.get("pooling_mode") == "mean"
+    if not is_mean or steps.keys() - {"Transformer", "Pooling", "Normalize"}:
+        raise ModelError(
+            f"{name} is not a Transformer with mean pooling, which an embedder must be"
+        )
+    tokens = read("sentence_bert_config.json").get("max_seq_length")
+    tokens = tokens or read(_TOKENIZER_SETTINGS)["model_max_length"]
+    # RoBERTa's positions start at 2.
+    return Blueprint("embedder", tokens=min(tokens, config["max_position_embeddings"] - 2))
+
+
+def _captioner(read: _Read, config: dict[str, Any]) -> Blueprint:
+    text = config["text_config"]
+    heads = text.get("num_key_value_heads") or text.get("num_attention_heads", 32)
+    return Blueprint(
+        "captioner",
+        Framing(config["vision_config"]["image_size"], "squash"),
+        past=(2 * text["num_hidden_layers"], heads, text["head_dim"]),
+        **_scaling(read),
+    )
+
+
+def _scaling(read: _Read) -> dict[str, Any]:
+    settings = read(_PICTURE_SETTINGS)
+    return {"mean": tuple(settings["image_mean"]), "std": tuple(settings["image_std"])}
+
+
+def missing_file(folder: Path, kind: Kind) -> str | None:
     """A file that the model needs and the folder lacks."""
-    weights = [WEIGHTS_FILE]
-    if (folder / WEIGHTS_INDEX).is_file():
-        weights = sorted(set(_read_json(folder / WEIGHTS_INDEX)["weight_map"].values()))
-    needed = (*SETTINGS_FILES, TOKENIZER_FILE, *weights)
+    needed = (*NEEDED_FILES[kind], *weight_files(folder))
     return next((file for file in needed if not (folder / file).is_file()), None)
+
+
+def weight_files(folder: Path) -> list[str]:
+    if (folder / WEIGHTS_INDEX).is_file():
+        return sorted(set(_read_json(folder / WEIGHTS_INDEX)["weight_map"].values()))
+    return [WEIGHTS_FILE]
 
 
 def fingerprint(folder: Path) -> str:

@@ -1,12 +1,10 @@
-"""A program that converts a model's towers for OpenVINO: `convert MODEL FOLDER`."""
+"""A program that converts a model's towers for OpenVINO: `convert MODEL REVISION FOLDER`."""
 
 import errno
 import os
 import shutil
 import sys
 from pathlib import Path
-
-import torch
 
 from gerund.errors import cause
 from gerund.models.checkpoint import SENTENCEPIECE_FILE, TOKENIZER_FILE
@@ -22,24 +20,15 @@ def convert(model: Model, folder: Path) -> None:
     import nncf
     import openvino
 
-    tokens = model.preprocessing.tokens
-    picture = torch.zeros(1, *model.picture_shape, dtype=torch.uint8)
-    inputs = {
-        "pictures": (picture, [*picture.shape]),
-        "text": (torch.ones(2, tokens, dtype=torch.int64), [-1, -1]),
-    }
     for tower, module in load_towers(model).items():
-        example, shape = inputs[tower]
-        graph = openvino.convert_model(module, example_input=example, input=[shape])
+        examples, shapes = zip(*module.examples, strict=True)
+        graph = openvino.convert_model(module, example_input=examples, input=list(shapes))
         graph = nncf.compress_weights(graph, mode=nncf.CompressWeightsMode.INT8_ASYM)
         _check_room(folder, sum(op.get_byte_size() for op in graph.get_ops() if _is_constant(op)))
         openvino.save_model(graph, folder / f"{tower}.xml", compress_to_fp16=False)
     for name in (TOKENIZER_FILE, SENTENCEPIECE_FILE):
         if (original := model_folder(model) / name).is_file():
             shutil.copyfile(original, folder / name)
-    for file in folder.iterdir():
-        with file.open("r+b") as written:
-            os.fsync(written.fileno())
 
 
 def _is_constant(operation: object) -> bool:
@@ -54,6 +43,6 @@ def _check_room(folder: Path, size: int) -> None:
 
 if __name__ == "__main__":
     try:
-        convert(find_model(sys.argv[1]), Path(sys.argv[2]))
+        convert(find_model(*sys.argv[1:3]), Path(sys.argv[3]))
     except Exception as error:  # The last line is what the user is told.
         sys.exit(f"\n{cause(error)}")

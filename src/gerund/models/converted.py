@@ -1,10 +1,11 @@
-"""The folders of converted models. One either exists whole or does not exist."""
+"""Folders that are made once from a model. One either exists whole or does not exist."""
 
 import os
 import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from gerund.errors import ModelError, cause
@@ -18,42 +19,61 @@ _CONVERSION_VERSION = 1
 
 
 def converted_model(model: Model) -> Path:
+    return made_once(
+        f"{folder_name(model)}-v{_CONVERSION_VERSION}", lambda folder: _convert(model, folder)
+    )
+
+
+def folder_name(model: Model) -> str:
     name = re.sub(r"[^\w.-]", "_", Path(model.source).name, flags=re.ASCII)[:80]
-    folder = converted_folder() / f"{name}-{model.revision[:16]}-v{_CONVERSION_VERSION}"
+    return f"{name}-{model.revision[:16]}"
+
+
+def made_once(name: str, fill: Callable[[Path], None]) -> Path:
+    """`name` ends in a version, as in `-v1`. Other processes that want the folder wait for it."""
+    folder = converted_folder() / name
     if not folder.is_dir():
         from filelock import FileLock
 
-        model_folder(model)
         try:
             make_cache_folder()
             folder.parent.mkdir(exist_ok=True)
             with FileLock(f"{folder}.lock"):
                 if not folder.is_dir():
-                    _convert(model, folder)
+                    _make(folder, fill)
         except OSError as error:
             raise ModelError(f"cannot write to {folder.parent}: {cause(error)}") from None
     return folder
 
 
-def _convert(model: Model, folder: Path) -> None:
-    """In a process of its own, which gives back the gigabytes that PyTorch takes."""
-    notice(f"converting {model.source} for this processor; this happens once")
+def _make(folder: Path, fill: Callable[[Path], None]) -> None:
     for abandoned in folder.parent.glob(f"{folder.name}.*.partial"):
         shutil.rmtree(abandoned, ignore_errors=True)
     partial = Path(f"{folder}.{os.getpid()}.partial")
     partial.mkdir()
     try:
-        command = [sys.executable, "-P", "-m", "gerund.models.convert", model.source, str(partial)]
-        done = subprocess.run(command, capture_output=True, text=True, errors="replace")
-        if done.returncode < 0:
-            reason = "the converter was killed, perhaps for lack of memory"
-            raise ModelError(f"cannot convert {model.source}: {reason}")
-        if done.returncode:
-            reason = done.stderr.strip().rpartition("\n")[2]
-            raise ModelError(f"cannot convert {model.source} into {folder.parent}: {reason}")
+        fill(partial)
+        for file in partial.iterdir():
+            with file.open("r+b") as written:
+                os.fsync(written.fileno())
         partial.rename(folder)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
+
+
+def _convert(model: Model, folder: Path) -> None:
+    """In a process of its own, which gives back the gigabytes that PyTorch takes."""
+    model_folder(model)
+    notice(f"converting {model.source} for this processor; this happens once")
+    program = [sys.executable, "-P", "-m", "gerund.models.convert"]
+    command = [*program, model.source, model.revision, str(folder)]
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    if done.returncode < 0:
+        reason = "the converter was killed, perhaps for lack of memory"
+        raise ModelError(f"cannot convert {model.source}: {reason}")
+    if done.returncode:
+        reason = done.stderr.strip().rpartition("\n")[2]
+        raise ModelError(f"cannot convert {model.source} into {folder.parent}: {reason}")
 
 
 def converted_sizes() -> dict[str, int]:

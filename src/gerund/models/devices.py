@@ -14,19 +14,25 @@ from gerund.models.engine import Engine
 ENGINES = ("auto", "openvino", "torch")
 
 
-def choose_engine(device: str = "auto", engine: str = "auto") -> Engine:
+def choose_engine(
+    device: str = "auto", engine: str = "auto", full_precision: bool = False
+) -> Engine:
     """PyTorch on a GPU, if there is one, and otherwise OpenVINO."""
     if not re.fullmatch(r"auto|cpu|mps|cuda(:(0|[1-9]\d?))?", device):
         raise unknown("device", device, ("auto", "cpu", "cuda", "cuda:N", "mps"))
     if engine not in ENGINES:
         raise unknown("engine", engine, ENGINES)
+    if full_precision and engine == "openvino":
+        raise UsageError("this method runs in fp32, and the openvino engine in int8; use torch")
+    if full_precision:
+        engine = "torch"
     if device == "auto":
         device = "cpu" if engine == "openvino" else _best_device()
     has_openvino = find_spec("openvino") is not None
     if engine == "torch" or (engine == "auto" and (device != "cpu" or not has_openvino)):
         from gerund.models.torch_engine import TorchEngine
 
-        return TorchEngine(device)
+        return TorchEngine(device, full_precision)
     if device != "cpu":
         raise UsageError(f"the openvino engine runs on the cpu, not on {device}")
     if not has_openvino:

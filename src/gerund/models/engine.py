@@ -1,20 +1,23 @@
 """The interface that both engines have."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 from gerund.models.model import Model, Tower
 from gerund.vectors import Array, Floats
 
-Network: TypeAlias = Callable[[Array], list[Floats]]
-"""From a batch to a tower's outputs. Several threads may call it at once."""
-
 _MAX_WORKERS = 8  # Each holds a decoder and a model's activations.
 
 
+class Network(Protocol):
+    def __call__(self, *inputs: Array) -> list[Floats]:
+        """From a batch to a tower's outputs. Several threads may call it at once."""
+
+
 class Engine(Protocol):
+    device: str
+
     @property
     def precision(self) -> str:
         """Part of every stored key."""

@@ -8,31 +8,31 @@ from gerund.errors import ModelError, cause
 from gerund.messages import notice, size_text
 from gerund.models.checkpoint import (
     CONFIG_FILE,
+    NEEDED_FILES,
     SENTENCEPIECE_FILE,
-    SETTINGS_FILES,
-    TOKENIZER_FILE,
     WEIGHTS_INDEX,
     missing_file,
 )
 from gerund.models.model import Model
 from gerund.models.privacy import silence_hub
 
-_WANTED = [*SETTINGS_FILES, TOKENIZER_FILE, SENTENCEPIECE_FILE, WEIGHTS_INDEX, "model*.safetensors"]
+_ALSO_WANTED = (SENTENCEPIECE_FILE, WEIGHTS_INDEX, "model*.safetensors")
 
 
-def settings_file(hub_id: str, file: str) -> Path:
-    """A small file of a model's main branch, in a folder that is named after the commit."""
+def settings_file(hub_id: str, revision: str, file: str) -> Path:
+    """A small file of a model, in a folder that is named after the commit."""
     silence_hub()
     from huggingface_hub import hf_hub_download
 
     with _explained(hub_id):
-        return _cached(hub_id, file, "main") or Path(hf_hub_download(hub_id, file))
+        cached = _cached(hub_id, file, revision)
+        return cached or Path(hf_hub_download(hub_id, file, revision=revision))
 
 
 def model_folder(model: Model) -> Path:
     """All of a model's files. Asks the hub nothing if they are here."""
     folder = Path(model.source) if model.is_local else _snapshot(model)
-    if missing := missing_file(folder):
+    if missing := missing_file(folder, model.kind):
         reason = " (weights in other formats can run code)" if "safetensors" in missing else ""
         raise ModelError(f"{model.source} has no {missing}{reason}")
     return folder
@@ -45,11 +45,12 @@ def _snapshot(model: Model) -> Path:
 
     with _explained(model.source):
         config = _cached(model.source, CONFIG_FILE, model.revision)
-        if config and not missing_file(config.parent):
+        if config and not missing_file(config.parent, model.kind):
             return config.parent
+        wanted = [*NEEDED_FILES[model.kind], *_ALSO_WANTED]
         with disable_progress_bars():
             files = snapshot_download(
-                model.source, revision=model.revision, allow_patterns=_WANTED, dry_run=True
+                model.source, revision=model.revision, allow_patterns=wanted, dry_run=True
             )
         size = sum(file.file_size or 0 for file in files if file.will_download)
         notice(f"downloading {model.source}, {size_text(size)}; this happens once")

@@ -6,20 +6,36 @@ from typing import Literal, TypeAlias
 
 from gerund.video.framing import Framing
 
-Kind: TypeAlias = Literal["image-text", "video-text"]
-Tower: TypeAlias = Literal["pictures", "text"]
+Kind: TypeAlias = Literal["image-text", "video-text", "classifier", "embedder", "captioner"]
+Tower: TypeAlias = Literal["pictures", "text", "head", "sentences", "next-token"]
+"""A part of a model that an engine runs on its own."""
 
 
 @dataclass(frozen=True)
-class Preprocessing:
-    framing: Framing
-    mean: tuple[float, ...]
-    std: tuple[float, ...]
-    clip_length: int | None
+class Blueprint:
+    """A model's kind and preprocessing. Fields of an input that it lacks keep their defaults."""
+
+    kind: Kind
+    framing: Framing = Framing(0, "squash")  # noqa: RUF009
+    margin: int = 0
+    """Pixels cut from each edge of the framed picture."""
+    mean: tuple[float, ...] = ()
+    std: tuple[float, ...] = ()
+    clip_length: int | None = None
     """The exact number of frames that a video model takes."""
-    tokens: int
-    pad_token: str | None
+    tokens: int = 0
+    """The most that it reads at once."""
+    pad_token: str | None = None
     """Set for a model that reads the last position, so that every text must have all tokens."""
+    classes: int = 0
+    past: tuple[int, int, int] = (0, 0, 0)
+    """What a language model keeps of each token: layers x 2, heads, and a head's width."""
+
+    @property
+    def picture_shape(self) -> tuple[int, ...]:
+        """Of one input to the picture tower."""
+        picture = (self.framing.side, self.framing.side, 3)
+        return (self.clip_length, *picture) if self.clip_length else picture
 
 
 @dataclass(frozen=True)
@@ -28,21 +44,16 @@ class Model:
     """A hub id, or the absolute path of a folder."""
     revision: str
     """A commit on the hub, or a fingerprint of the folder's files."""
-    preprocessing: Preprocessing
+    blueprint: Blueprint
     licence: str = "unknown"
     labelled_data: tuple[str, ...] = ()
     """Action data sets whose labels it was trained on. It is not zero-shot on their classes."""
+    is_english_only: bool = False
 
     @property
     def kind(self) -> Kind:
-        return "video-text" if self.preprocessing.clip_length else "image-text"
+        return self.blueprint.kind
 
     @property
     def is_local(self) -> bool:
         return Path(self.source).is_absolute()
-
-    @property
-    def picture_shape(self) -> tuple[int, ...]:
-        """Of one input to the picture tower."""
-        side, clip_length = self.preprocessing.framing.side, self.preprocessing.clip_length
-        return (clip_length, side, side, 3) if clip_length else (side, side, 3)

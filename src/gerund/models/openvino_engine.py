@@ -22,15 +22,17 @@ _NUMPY_BINDINGS = Lock()
 
 
 class OpenVinoEngine:
-    precision = "openvino-int8"
+    device, precision = "cpu", "openvino-int8"
 
     def prepare(self, model: Model) -> Path:
         return converted_model(model)
 
     def load(self, model: Model, tower: Tower) -> Network:
         file = self.prepare(model) / f"{tower}.xml"
+        if tower == "pictures":
+            return _kept(file).item_by_item
         # A text tower is large, and is done with once the actions are embedded.
-        return _Compiled(file).whole_batch if tower == "text" else _kept(file).item_by_item
+        return (_Compiled(file) if tower == "text" else _kept(file)).whole_batch
 
 
 class _Compiled:
@@ -57,23 +59,23 @@ class _Compiled:
             ) from error
         self._idle_requests: SimpleQueue[Any] = SimpleQueue()
 
-    def whole_batch(self, batch: Array) -> list[Floats]:
+    def whole_batch(self, *inputs: Array) -> list[Floats]:
         try:
             request = self._idle_requests.get_nowait()
         except Empty:
             request = self._model.create_infer_request()
         with _NUMPY_BINDINGS:
-            request.start_async([batch])
+            request.start_async(list(inputs))
         request.wait()
         with _NUMPY_BINDINGS:
             outputs = [tensor.data.copy() for tensor in request.output_tensors]
         self._idle_requests.put(request)
         return outputs
 
-    def item_by_item(self, batch: Array) -> list[Floats]:
+    def item_by_item(self, *inputs: Array) -> list[Floats]:
         """A fixed shape starts sooner than a free one, and a larger batch is no faster."""
-        outputs = [self.whole_batch(item[np.newaxis]) for item in batch]
+        outputs = [self.whole_batch(item[np.newaxis]) for item in inputs[0]]
         return [np.concatenate(parts) for parts in zip(*outputs, strict=True)]
 
 
-_kept = lru_cache(maxsize=4)(_Compiled)
+_kept = lru_cache(maxsize=8)(_Compiled)

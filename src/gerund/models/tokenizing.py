@@ -1,50 +1,71 @@
-"""From prompts to the token ids that a text tower takes."""
+"""From text to the token ids that a tower takes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
 from gerund.errors import ModelError, cause
 from gerund.models.checkpoint import SENTENCEPIECE_FILE, TOKENIZER_FILE
-from gerund.models.model import Preprocessing
+from gerund.models.model import Blueprint
 from gerund.vectors import Array
+
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
 
 Tokenize: TypeAlias = Callable[[Sequence[str]], Array]
 
 
-def load_tokenizer(folder: Path, preprocessing: Preprocessing) -> Tokenize:
-    # SigLIP 2 ships its vocabulary in both forms, and the general one takes over a second to load.
-    is_quick = preprocessing.pad_token is not None and (folder / SENTENCEPIECE_FILE).is_file()
-    file = folder / (SENTENCEPIECE_FILE if is_quick else TOKENIZER_FILE)
-    try:
-        return (_sentencepiece if is_quick else _general)(file, preprocessing)
-    except Exception as error:  # tokenizers raises no narrower type.
-        raise ModelError(f"cannot read {file}: {cause(error)}") from None
-
-
-def _general(file: Path, preprocessing: Preprocessing) -> Tokenize:
+def read_tokenizer(folder: Path, limit: int | None = None) -> "Tokenizer":
+    """Without padding. With a limit it is for users' text, in which "<eos>" is only text."""
     from tokenizers import Tokenizer
 
-    tokenizer, pad = Tokenizer.from_file(str(file)), preprocessing.pad_token
-    tokenizer.encode_special_tokens = True  # "<eos>" in an action is only text.
-    tokenizer.enable_truncation(preprocessing.tokens)
-    if pad is None:
-        tokenizer.enable_padding()
-    else:
-        tokenizer.enable_padding(length=preprocessing.tokens, pad_id=tokenizer.token_to_id(pad))
+    with _reading(folder / TOKENIZER_FILE) as file:
+        tokenizer: Tokenizer = Tokenizer.from_file(str(file))
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    if limit is not None:
+        tokenizer.encode_special_tokens = True
+        tokenizer.enable_truncation(limit)
+    return tokenizer
+
+
+def load_tokenizer(folder: Path, blueprint: Blueprint) -> Tokenize:
+    """For the prompts of a dual encoder."""
+    # SigLIP 2 ships its vocabulary in both forms, and the general one takes over a second to load.
+    is_quick = blueprint.pad_token is not None and (folder / SENTENCEPIECE_FILE).is_file()
+    return (_sentencepiece if is_quick else _general)(folder, blueprint)
+
+
+def _general(folder: Path, blueprint: Blueprint) -> Tokenize:
+    tokenizer, pad = read_tokenizer(folder, blueprint.tokens), blueprint.pad_token
+    with _reading(folder / TOKENIZER_FILE):
+        if pad is None:
+            tokenizer.enable_padding()
+        else:
+            tokenizer.enable_padding(length=blueprint.tokens, pad_id=tokenizer.token_to_id(pad))
     return lambda prompts: np.array([row.ids for row in tokenizer.encode_batch(prompts)], np.int64)
 
 
-def _sentencepiece(file: Path, preprocessing: Preprocessing) -> Tokenize:
+def _sentencepiece(folder: Path, blueprint: Blueprint) -> Tokenize:
     from sentencepiece import SentencePieceProcessor
 
-    pieces = SentencePieceProcessor(model_proto=file.read_bytes())
-    length, pad = preprocessing.tokens, pieces.piece_to_id(preprocessing.pad_token)
+    with _reading(folder / SENTENCEPIECE_FILE) as file:
+        pieces = SentencePieceProcessor(model_proto=file.read_bytes())
+    length, pad = blueprint.tokens, pieces.piece_to_id(blueprint.pad_token)
 
     def tokenize(prompts: Sequence[str]) -> Array:
         rows = [[*pieces.encode(prompt)[: length - 1], pieces.eos_id()] for prompt in prompts]
         return np.array([row + [pad] * (length - len(row)) for row in rows], np.int64)
 
     return tokenize
+
+
+@contextmanager
+def _reading(file: Path) -> Iterator[Path]:
+    try:
+        yield file
+    except Exception as error:  # tokenizers raises no narrower type.
+        raise ModelError(f"cannot read {file}: {cause(error)}") from None

@@ -11,6 +11,7 @@ from gerund.models.engine import Network
 from gerund.models.hub import model_folder
 from gerund.models.model import Model, Tower
 from gerund.models.towers import load_towers
+from gerund.models.towers.base import Towers
 from gerund.vectors import Array, Floats
 
 # Calls take turns, so that a model is loaded once and the device holds one call's activations.
@@ -18,13 +19,14 @@ _TURN = Lock()
 
 
 class TorchEngine:
-    def __init__(self, device: str) -> None:
+    def __init__(self, device: str, full_precision: bool = False) -> None:
         if device != "cpu" and device not in gpus():
             raise UsageError(
                 f"PyTorch finds no {device} device; it has {', '.join(['cpu', *gpus()])}"
             )
-        self._device = device
-        self._dtype = torch.float16 if device.startswith("cuda") else torch.float32
+        self.device = device
+        is_halved = device.startswith("cuda") and not full_precision
+        self._dtype = torch.float16 if is_halved else torch.float32
 
     @property
     def precision(self) -> str:
@@ -34,16 +36,16 @@ class TorchEngine:
         return model_folder(model)
 
     def load(self, model: Model, tower: Tower) -> Network:
-        def run(batch: Array) -> list[Floats]:
+        def run(*inputs: Array) -> list[Floats]:
             try:
                 with _TURN:
-                    module = _towers_on(model, self._device, self._dtype)[tower]
+                    module = _towers_on(model, self.device, self._dtype)[tower]
                     with torch.inference_mode():
-                        outputs = module(torch.tensor(batch, device=self._device))
+                        outputs = module(*(torch.tensor(x, device=self.device) for x in inputs))
                     return [output.float().cpu().numpy() for output in outputs]
             except torch.OutOfMemoryError:
                 raise ModelError(
-                    f"{self._device} has too little free memory for {model.source}; "
+                    f"{self.device} has too little free memory for {model.source}; "
                     "free some, or use --device cpu"
                 ) from None
 
@@ -56,6 +58,9 @@ def gpus() -> list[str]:
     return ["mps"] if torch.backends.mps.is_available() else []
 
 
-@lru_cache(maxsize=4)
-def _towers_on(model: Model, device: str, dtype: torch.dtype) -> dict[Tower, torch.nn.Module]:
-    return {tower: module.to(device, dtype) for tower, module in load_towers(model).items()}
+@lru_cache(maxsize=8)
+def _towers_on(model: Model, device: str, dtype: torch.dtype) -> Towers:
+    return {
+        tower: module.to(device, dtype if module.allows_half_precision else torch.float32)
+        for tower, module in load_towers(model).items()
+    }

@@ -41,10 +41,10 @@ class View:
     framing: Framing
 
 
-def label_spans(duration: float) -> list[Span]:
-    """Equal spans that tile the video or, past `MAX_SPANS` of them, are spread evenly over it."""
+def label_spans(duration: float, most: float = MAX_SPANS) -> list[Span]:
+    """Equal spans that tile the video or, past `most` of them, are spread evenly over it."""
     total, longest = max(round(duration * 1000), 1), SPAN_SECONDS * 1000
-    count = min(math.ceil(total / longest), MAX_SPANS)
+    count = int(min(math.ceil(total / longest), most))
     spans = []
     for part in range(count):
         start, end = total * part // count, total * (part + 1) // count

@@ -30,6 +30,9 @@ def take_shortcuts(network: Any) -> None:
     if convolution.kernel_size[0] >= 32:  # With smaller patches it saves nothing.
         vision.embeddings.patch_embedding = _PatchesByProduct(convolution)
     if hasattr(vision.embeddings, "class_embedding"):
-        # Only the class token leaves the last layer, so its MLP need not see the others.
-        last = vision.encoder.layers[-1]
-        last.layer_norm2.register_forward_pre_hook(lambda _, inputs: inputs[0][:, :1])
+        finish_class_token_only(vision.encoder.layers[-1].layer_norm2)
+
+
+def finish_class_token_only(norm_before_last_mlp: Any) -> None:
+    """Only the class token leaves the last layer, so its MLP need not see the others."""
+    norm_before_last_mlp.register_forward_pre_hook(lambda _, inputs: inputs[0][:, :1])

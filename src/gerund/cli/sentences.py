@@ -1,0 +1,72 @@
+"""`gerund sentences`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated
+
+import typer
+
+from gerund.cli import options
+from gerund.cli.formats import csv_line, json_array, json_lines
+from gerund.cli.options import Format
+from gerund.messages import printable
+from gerund.results import Sentence
+from gerund.settings import Settings
+
+
+def sentences(
+    actions: options.TypedActions = None,
+    actions_file: options.ActionFiles = None,
+    descriptions: options.Descriptions = None,
+    language: options.Language = "en",
+    sentences_per_action: options.SentencesPerAction = Settings.sentences_per_action,
+    output_format: options.OutputFormat = None,
+    output: options.Output = None,
+    model: Annotated[
+        str | None, typer.Option("--model", metavar="MODEL", help="Another embedder.")
+    ] = None,
+    device: options.Device = "auto",
+    engine: options.Engine = "auto",
+) -> None:
+    """Show which sentences of each action's description are kept."""
+    from gerund.cli.destination import destination, format_for
+    from gerund.models.embedder import EMBEDDER
+    from gerund.selection import select_sentences
+
+    offered = options.chosen_actions(actions, actions_file)
+    output_format = output_format or format_for(output)
+    inputs = options.input_files(actions_file, folders=descriptions)
+    with destination(output, output_format, inputs) as out:
+        kept = select_sentences(
+            offered,
+            options.only(descriptions, "--descriptions"),
+            language=language,
+            settings=Settings(sentences_per_action=sentences_per_action),
+            model=options.model_for(EMBEDDER.name, model) or EMBEDDER.default,
+            device=device,
+            engine=engine,
+        )
+        for text in _render(kept, output_format):
+            out.write(text)
+
+
+def _render(kept: Mapping[str, Sequence[Sentence]], output_format: Format) -> Iterator[str]:
+    if output_format is Format.TABLE:
+        for action, own in kept.items():
+            lines = [f"  {each.similarity:5.2f}  {each.text}" for each in own]
+            yield from (
+                printable(line) + "\n" for line in [action, *(lines or ["  (its name alone)"])]
+            )
+    elif output_format is Format.CSV:
+        yield "action,similarity,sentence\n"
+        for action, own in kept.items():
+            yield from (csv_line([action, each.similarity, each.text]) for each in own)
+    else:
+        rows = (
+            {
+                "action": action,
+                "sentences": [each.text for each in own],
+                "similarities": [each.similarity for each in own],
+            }
+            for action, own in kept.items()
+        )
+        yield from json_array(rows) if output_format is Format.JSON else json_lines(rows)

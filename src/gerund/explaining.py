@@ -1,0 +1,97 @@
+"""Why an answer was given: what decided it, and apart from that, what else was seen."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from gerund.descriptors.descriptor import Scorer, Setup
+from gerund.descriptors.objects import Affinity, Sighting, Spotter
+from gerund.descriptors.sparsity import top
+from gerund.fusion import Tally, Vote
+from gerund.methods import Method
+from gerund.models.classifier import CLASSIFIER
+from gerund.models.wordnet import synsets
+from gerund.observers.choice import choose_panel
+from gerund.results import Context, Decision, Explanation, Part, SeenObject
+from gerund.watching import Summariser
+
+MAX_COUNTED_OBJECTS, MAX_CONTEXT_OBJECTS = 20, 3
+
+
+class Explainer:
+    def __init__(self, method: Method, setup: Setup, actions: Sequence[str]) -> None:
+        self._terms, self._actions = method.terms, actions
+        self._classes = setup.toolkit.model(CLASSIFIER).blueprint.classes
+        self.extras: dict[str, Summariser[Any]] = {}
+        """What the method would not look at by itself."""
+        if not method.has("objects"):
+            self.extras["objects"] = Spotter(setup)
+        if not method.has("sentences"):
+            self.extras["captions"] = choose_panel(
+                setup.observers, setup.caption_files, setup.toolkit
+            )
+
+    def explain(
+        self,
+        summaries: Mapping[str, Any],
+        scorers: Mapping[str, Scorer],
+        votes: Sequence[Vote],
+        tally: Tally,
+    ) -> Explanation:
+        """For one video. `summaries` are by the names of the descriptors and of the extras."""
+        answer = int(tally.scores[0].argmax())
+        sighting, affinity = summaries["objects"], scorers.get("objects")
+        counted: tuple[SeenObject, ...] = ()
+        if isinstance(affinity, Affinity):
+            counted = self._counted(sighting, affinity, answer)
+            is_idle = ~np.isin(sighting.objects, affinity.objects[affinity.values > 0])
+            sighting = Sighting(sighting.objects[is_idle], sighting.probabilities[is_idle])
+        account = summaries.get("sentences")
+        return Explanation(
+            Decision(
+                self._parts(votes, tally, answer),
+                counted,
+                tuple(account.captions) if account else (),
+            ),
+            Context(self._likeliest(sighting), tuple(summaries.get("captions") or ())),
+        )
+
+    def _parts(self, votes: Sequence[Vote], tally: Tally, answer: int) -> tuple[Part, ...]:
+        given, parts = tally.parts[:, 0, answer], []
+        shares = given / given.sum() if given.sum() > 0 else np.zeros_like(given)
+        for term, vote, share in zip(self._terms, votes, shares, strict=True):
+            (own,) = vote.shares
+            action = self._actions[own.argmax()] if own.any() else None
+            score = _rounded(own.max()) if own.any() else None
+            parts.append(Part(term.descriptor, term.weight, _rounded(share), action, score))
+        return tuple(parts)
+
+    def _counted(
+        self, sighting: Sighting, affinity: Affinity, answer: int
+    ) -> tuple[SeenObject, ...]:
+        terms, values = affinity.terms(sighting)[answer], affinity.values[answer]
+        return tuple(
+            self._seen(
+                affinity.objects[answer, at],
+                terms[at] / values[at],
+                _rounded(values[at]),
+                _rounded(terms[at] / terms.sum()),
+            )
+            for at in top(terms, MAX_COUNTED_OBJECTS)
+            if terms[at] > 0
+        )
+
+    def _likeliest(self, sighting: Sighting | None) -> tuple[SeenObject, ...]:
+        if sighting is None:
+            return ()
+        pairs = zip(*(part[:MAX_CONTEXT_OBJECTS] for part in sighting), strict=True)
+        return tuple(self._seen(index, probability) for index, probability in pairs)
+
+    def _seen(self, index: int, probability: float, *effect: float) -> SeenObject:
+        lemmas, definition = synsets(self._classes)[index]
+        return SeenObject(lemmas, definition, float(f"{probability:.4g}"), *effect)
+
+
+def _rounded(number: float) -> float:
+    return round(float(number), 4) + 0.0  # Adding 0.0 turns -0.0 into 0.0.

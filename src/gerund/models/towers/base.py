@@ -1,0 +1,84 @@
+"""What the towers have in common."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import torch
+from torch import Tensor
+
+from gerund.models.model import Blueprint, Tower
+
+FREE = -1
+Example: TypeAlias = tuple[Tensor, list[int]]
+"""An input to trace a tower with, and its shape, with `FREE` for a size that varies."""
+
+
+class TowerModule(torch.nn.Module):
+    allows_half_precision = True
+
+    def __init__(self, network: Any, examples: list[Example]) -> None:
+        super().__init__()
+        self.network, self.examples = network, examples
+
+
+Towers: TypeAlias = dict[Tower, TowerModule]
+
+
+class PictureTower(TowerModule):
+    """From uint8 RGB pictures, or clips of them, to what `embed` makes of the scaled pixels."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(
+        self, network: Any, blueprint: Blueprint, embed: Callable[[Tensor], Tensor]
+    ) -> None:
+        picture = torch.zeros(1, *blueprint.picture_shape, dtype=torch.uint8)
+        super().__init__(network, [(picture, [*picture.shape])])
+        self._embed, self._margin = embed, blueprint.margin
+        self.register_buffer("mean", 255 * torch.tensor(blueprint.mean).view(3, 1, 1))
+        self.register_buffer("std", 255 * torch.tensor(blueprint.std).view(3, 1, 1))
+
+    def forward(self, pictures: Tensor) -> tuple[Tensor]:
+        if margin := self._margin:
+            pictures = pictures[..., margin:-margin, margin:-margin, :]
+        pixels = (pictures.movedim(-1, -3).to(self.mean.dtype) - self.mean) / self.std
+        return (self._embed(pixels),)
+
+
+def token_example(length: int) -> Example:
+    return torch.ones(2, length, dtype=torch.int64), [FREE, FREE]
+
+
+def from_transformers(loader: Any, folder: Path, unused: str | None = None) -> Any:
+    """`unused` is the prefix of weights that may be missing."""
+    with _quiet_transformers():
+        network, report = loader.from_pretrained(
+            folder,
+            dtype=torch.float32,
+            use_safetensors=True,
+            trust_remote_code=False,
+            local_files_only=True,
+            output_loading_info=True,
+        )
+    # transformers would fill them in at random.
+    if missing := [key for key in report["missing_keys"] if key.partition(".")[0] != unused]:
+        raise ValueError(f"its weights lack {min(missing)}")
+    return network
+
+
+@contextmanager
+def _quiet_transformers() -> Iterator[None]:
+    from transformers.utils import logging
+
+    verbosity, has_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if has_bars:
+            logging.enable_progress_bar()

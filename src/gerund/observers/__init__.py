@@ -1,0 +1,1 @@
+"""Observers: whatever says in words what happens in a video."""

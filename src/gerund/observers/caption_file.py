@@ -1,0 +1,21 @@
+"""An observer that has seen the videos already, and left a file of captions."""
+
+from collections.abc import Sequence
+
+from gerund.observers.activitynet import Event, id_of, read_events
+from gerund.results import Caption
+from gerund.watching import Describer, Watched
+
+
+class CaptionFile:
+    describers: Sequence[Describer] = ()
+
+    def __init__(self, file: str) -> None:
+        self.name, self.events = file, read_events(file)
+
+    def said_of(self, path: str | None) -> list[Event]:
+        video = None if path is None else id_of(path, self.events)
+        return [] if video is None else self.events[video]
+
+    def summarise(self, video: Watched) -> list[Caption]:
+        return [Caption(self.name, *event) for event in self.said_of(video.path)]

@@ -1,0 +1,13 @@
+"""Paths as callers give them."""
+
+import os
+from collections.abc import Iterable
+from typing import TypeAlias
+
+File: TypeAlias = str | os.PathLike[str]
+Files: TypeAlias = File | Iterable[File]
+
+
+def distinct_paths(files: Files) -> list[str]:
+    given = [files] if isinstance(files, str | os.PathLike) else files
+    return list(dict.fromkeys(os.fspath(file) for file in given))

@@ -1,0 +1,65 @@
+"""Reading the text files that users give."""
+
+import json
+import math
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+
+from gerund.errors import UsageError, cause
+from gerund.paths import File
+
+_DOCUMENTS = "doc docx numbers ods odt pages pdf rtf xls xlsx"
+DOCUMENT_SUFFIXES = tuple(f".{ending}" for ending in _DOCUMENTS.split())
+
+
+def read_text(path: Path, megabytes: int, code_page: str = "cp1252") -> str:
+    """`code_page` is for a file that is not Unicode."""
+    if path.suffix.lower() in DOCUMENT_SUFFIXES:
+        raise UsageError(f"{path.suffix} files are not read; save it as CSV or plain text")
+    with path.open("rb") as stream:
+        is_large = os.fstat(stream.fileno()).st_size > megabytes * 10**6
+        data = b"" if is_large else stream.read(megabytes * 10**6 + 1)
+    if is_large or len(data) > megabytes * 10**6:
+        raise UsageError(f"it is larger than {megabytes} MB, the limit for such a file")
+    encodings = ["utf_8", "utf_16", "utf_32", code_page]
+    matches = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=math.inf)
+    # In this order, not by likelihood: on a few words, that takes valid UTF-8 for a code page.
+    match = min(matches, key=lambda each: encodings.index(each.encoding), default=None)
+    if match is None or "\0" in str(match):
+        raise UsageError("it is not text in a known encoding; save it as UTF-8")
+    return str(match)
+
+
+def load_json(text: str, **options: Any) -> Any:
+    try:
+        return json.loads(text, object_pairs_hook=unique_keys, **options)
+    except json.JSONDecodeError as error:
+        raise UsageError(f"line {error.lineno} is not valid JSON: {error.msg}") from None
+
+
+def unique_keys(pairs: list[tuple[Any, Any]]) -> dict[str, Any]:
+    """The JSON and YAML parsers would silently keep the last of two equal keys."""
+    mapping = {}
+    for key, value in pairs:
+        if not isinstance(key, str):
+            raise UsageError("a key is a list or a mapping, where a name is expected")
+        if key in mapping:
+            raise UsageError(f"the key {key!r} appears twice")
+        mapping[key] = value
+    return mapping
+
+
+@contextmanager
+def blamed_on(file: File) -> Iterator[None]:
+    """Whatever is wrong with the file becomes one error that names it."""
+    try:
+        yield
+    except (OSError, UsageError) as error:
+        raise UsageError(f"{file}: {cause(error)}") from None
+    except RecursionError:
+        raise UsageError(f"{file}: it is nested too deeply") from None

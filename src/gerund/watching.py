@@ -1,0 +1,68 @@
+"""What the pipeline is asked to compute of a video, and what it hands back."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol, TypeAlias, TypeVar
+
+from gerund.errors import VideoError
+from gerund.store import Store
+from gerund.vectors import Array, Pixels
+from gerund.video.sampling import Span, View
+
+Description: TypeAlias = Mapping[Span, Array]
+"""Of one video: an array for each span that could be decoded, in order."""
+
+Summary_co = TypeVar("Summary_co", covariant=True)
+
+
+@dataclass(frozen=True)
+class Watcher:
+    """Describes a span from its frames. That is costly, blind to the actions, and stored."""
+
+    key: str
+    """Differs whenever `describe` would give another array for the same pictures."""
+    view: Callable[[Span], View]
+    describe: Callable[[Pixels], Array]
+    """Returns the very type that is to be stored."""
+
+
+@dataclass(frozen=True)
+class Follower:
+    """Describes a span from a watcher's description of it, and is stored likewise."""
+
+    name: str
+    """Differs whenever `describe` would give another array for the same description."""
+    basis: Watcher
+    describe: Callable[[Array], Array]
+
+    @property
+    def key(self) -> str:
+        return f"{self.name}/{self.basis.key}"
+
+    def view(self, span: Span) -> View:
+        return self.basis.view(span)
+
+
+Describer: TypeAlias = Watcher | Follower
+
+
+@dataclass(frozen=True)
+class Watched:
+    path: str | None
+    descriptions: Mapping[str, Description]
+    store: Store | None
+    """None where nothing about this video may be kept."""
+
+    def by(self, describer: Describer) -> Description:
+        if describer.key not in self.descriptions:
+            raise VideoError("it was not watched")
+        return self.descriptions[describer.key]
+
+
+class Summariser(Protocol[Summary_co]):
+    @property
+    def describers(self) -> Sequence[Describer]:
+        """With none, it needs only the video's name."""
+
+    def summarise(self, video: Watched) -> Summary_co:
+        """The whole video in one value, still blind to the actions."""
