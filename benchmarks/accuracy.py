@@ -18,7 +18,7 @@ def main() -> None:
     options = parser.parse_args()
     sets = [clip_sets.load(options.data, name) for name in SETS]
 
-    print_heading("Top-1 %", *SETS, "Mean", "Mean without kinetics400")
+    print_accuracy_heading()
     for method in options.methods:
         recognizers = (gerund.Recognizer(s.actions, method, engine=options.engine) for s in sets)
         answers = (
@@ -34,6 +34,10 @@ def main() -> None:
             sets,
             (map(PEERS[peer](s.actions, options.precision), s.videos) for s in sets),
         )
+
+
+def print_accuracy_heading() -> None:
+    print_heading("Top-1 %", *SETS, "Mean", "Mean without kinetics400")
 
 
 def report(name: str, sets: list[ClipSet], answers: Iterable[Iterable[str | None]]) -> None:

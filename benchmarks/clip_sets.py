@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gerund import read_actions
-from gerund.actions.words import as_words
+from gerund.actions.words import letters_of
 
 SETS = ("ucf101", "kinetics400", "jhmdb", "ucf101-stills")
 
@@ -25,9 +25,9 @@ def load(data: Path, name: str) -> ClipSet:
     folder = data / "clips" / name
     actions_file = data / "actions" / f"{name.removesuffix('-stills')}.txt"
     actions = read_actions(actions_file)
-    by_letters = {_letters(action): action for action in actions}
+    by_letters = {letters_of(action): action for action in actions}
     videos = sorted(folder.glob("*/*"))
-    labels = [by_letters[_letters(video.parent.name)] for video in videos]
+    labels = [by_letters[letters_of(video.parent.name)] for video in videos]
     return ClipSet(name, actions, videos, labels)
 
 
@@ -45,7 +45,3 @@ def print_heading(*cells: str) -> None:
     print()
     print_row(*cells)
     print_row(*["---"] * len(cells))
-
-
-def _letters(name: str) -> str:
-    return as_words(name).replace(" ", "")

@@ -51,6 +51,44 @@ def recognizer(tiny):
     return make
 
 
+@pytest.fixture(scope="session")
+def tiny_paper(tmp_path_factory):
+    from tiny_paper_models import save_classifier, save_embedder
+
+    return {
+        "objects": save_classifier(tmp_path_factory.mktemp("tiny-classifier")),
+        "embedder": save_embedder(tmp_path_factory.mktemp("tiny-embedder")),
+    }
+
+
+@pytest.fixture(scope="session")
+def tiny_captioner(tmp_path_factory):
+    from tiny_paper_models import save_captioner
+
+    return save_captioner(tmp_path_factory.mktemp("tiny-captioner"))
+
+
+@pytest.fixture
+def paper(tiny_paper, tiny_captioner):
+    """Makes a recognizer on PyTorch, which needs no conversion."""
+
+    def make(actions="red, green, blue", method="paper", models=(), **options):
+        is_observed = "captions" not in options and (method != "objects" or "explain" in options)
+        defaults = {"device": "cpu", "engine": "torch", "observers": [tiny_captioner] * is_observed}
+        models = tiny_paper | dict(models)
+        return gerund.Recognizer(actions, method, models=models, **(defaults | options))
+
+    return make
+
+
+@pytest.fixture
+def paper_options(tiny_paper, paper, clips, monkeypatch):
+    paper(method="objects")  # so that no test sees the notices of the first run
+    monkeypatch.chdir(clips.parent)
+    models = [f"--model={role}={folder}" for role, folder in tiny_paper.items()]
+    return [*models, "--device=cpu", "--engine=torch"]
+
+
 @pytest.fixture
 def clips(tmp_path):
     """A folder with blue.mp4, green.mp4 and red.mp4."""

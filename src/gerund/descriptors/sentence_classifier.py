@@ -7,8 +7,8 @@ import numpy as np
 from gerund.messages import progress
 from gerund.vectors import Array, Floats, softmax
 
-SCALE = 8.0
-"""The length of s. At length 1, the softmax would stay flat for hundreds of steps."""
+SCALE = 2.0
+"""The length of s. With it, an answer's probability is close to its chance of being right."""
 STEPS, LEARNING_RATE = 60, 0.01
 RECIPE = (1, SCALE, STEPS, LEARNING_RATE)
 """Part of the key of stored weights. Raise the first when the training changes."""

@@ -1,4 +1,7 @@
-"""A pretrained model that says in a sentence what a picture shows."""
+"""A pretrained model that answers a question about a picture, in one sentence."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,17 +11,23 @@ from gerund.models.model import Model
 from gerund.models.runner import Runner
 from gerund.models.tokenizing import read_tokenizer
 from gerund.once import once
-from gerund.vectors import Array, Floats, Pixels
+from gerund.vectors import Floats, Pixels
 
-QUESTION = "What action is happening? Answer in one short sentence."
 MAX_TOKENS = 32
 
-_PLACEHOLDER, _END = "<image>", "<end_of_utterance>"
-# SmolVLM's chat template, for one picture that is not split into tiles.
-_PROMPT = (
-    "<|im_start|>User:<fake_token_around_image><global-img>{picture}<fake_token_around_image>"
-    f"{QUESTION}{_END}\nAssistant:"
-)
+PLACEHOLDER, END = "<image>", "<end_of_utterance>"
+
+
+def prompt_text(question: str, picture_tokens: int) -> str:
+    """SmolVLM's chat template, for one picture that is not split into tiles."""
+    picture = f"<global-img>{PLACEHOLDER * picture_tokens}"
+    edge = "<fake_token_around_image>"
+    return f"<|im_start|>User:{edge}{picture}{edge}{question}{END}\nAssistant:"
+
+
+class _Talk(NamedTuple):
+    prompt: list[int]
+    answer: list[int]
 
 
 class Captioner(Runner):
@@ -26,29 +35,41 @@ class Captioner(Runner):
         super().__init__(model, engine)
         self._tokenizer = once(lambda: read_tokenizer(self.folder()))
 
-    def caption(self, pictures: Pixels) -> list[str]:
-        """The likeliest token at each step, so the same pictures always get the same words."""
-        (seen,) = self.run("pictures", pictures)
-        tokens, seen = self._prompt(seen)
-        end = self._tokenizer().token_to_id(_END)
+    def answer(self, pictures: Pixels, questions: Sequence[str]) -> list[str]:
+        """A question a picture. The likeliest token is taken, so the words are always the same."""
+        talks, seen = self._start(self._see(pictures), questions)
         rows, heads, width = self.model.blueprint.past
-        past = np.zeros((rows, len(pictures), heads, 0, width), np.float32)
-        answers = np.zeros((len(pictures), 0), np.int64)
-        while answers.shape[1] < MAX_TOKENS and not (answers == end).any(axis=1).all():
+        past = np.zeros((rows, len(talks), heads, 0, width), np.float32)
+        # All go in step, so that none is padded: one with a longer prompt reads while others say.
+        tokens = np.array([talk.prompt[: seen.shape[1]] for talk in talks], np.int64)
+        while not all(map(self._has_ended, talks)):
             logits, added = self.run("next-token", tokens, seen, past)
-            past = np.concatenate([past, added], axis=3)
-            tokens, seen = logits.argmax(axis=1, keepdims=True), np.zeros_like(seen[:, :1])
-            answers = np.hstack([answers, tokens])
-        texts = (row[: [*row, end].index(end)] for row in answers.tolist())
-        return [" ".join(self._tokenizer().decode(text).split()) for text in texts]
+            past, seen = np.concatenate([past, added], axis=3), np.zeros_like(seen[:, :1])
+            tokens = logits.argmax(axis=1, keepdims=True)
+            for talk, token in zip(talks, tokens, strict=True):
+                if past.shape[3] < len(talk.prompt):
+                    token[0] = talk.prompt[past.shape[3]]
+                elif not self._has_ended(talk):
+                    talk.answer.append(int(token[0]))
+        return [" ".join(self._tokenizer().decode(talk.answer).split()) for talk in talks]
 
-    def _prompt(self, seen: Floats) -> tuple[Array, Floats]:
-        """The prompt for each picture, and what was seen, laid over its placeholders."""
+    def _see(self, pictures: Pixels) -> Floats:
+        """This is most of the cost, so a still picture is looked at once."""
+        is_new = np.array([True, *(pictures[1:] != pictures[:-1]).any(axis=(1, 2, 3))])
+        seen: Floats = self.run("pictures", pictures[is_new])[0][is_new.cumsum() - 1]
+        return seen
+
+    def _start(self, seen: Floats, questions: Sequence[str]) -> tuple[list[_Talk], Floats]:
+        """With what was seen laid over the placeholders, as far as the shortest prompt goes."""
         count, length, width = seen.shape
-        prompt = self._tokenizer().encode(_PROMPT.format(picture=_PLACEHOLDER * length))
-        is_placeholder = np.array(prompt.tokens) == _PLACEHOLDER
+        prompts = [self._tokenizer().encode(prompt_text(each, length)) for each in questions]
+        is_placeholder = np.array(min(prompts, key=len).tokens) == PLACEHOLDER
         if is_placeholder.sum() != length:
-            raise ModelError(f"the tokenizer of {self.model.source} has no {_PLACEHOLDER} token")
-        laid = np.zeros((count, len(prompt), width), np.float32)
+            raise ModelError(f"the tokenizer of {self.model.source} has no {PLACEHOLDER} token")
+        laid = np.zeros((count, len(is_placeholder), width), np.float32)
         laid[:, is_placeholder] = seen
-        return np.tile(np.array(prompt.ids, np.int64), (count, 1)), laid
+        return [_Talk(prompt.ids, []) for prompt in prompts], laid
+
+    def _has_ended(self, talk: _Talk) -> bool:
+        last = self._tokenizer().id_to_token(talk.answer[-1]) if talk.answer else ""
+        return len(talk.answer) >= MAX_TOKENS or (last or "").endswith((END, ".", '."', "!"))

@@ -1,28 +1,29 @@
-"""The default observer: a pretrained captioner that is shown a few frames of each span."""
-
-from functools import partial
+"""The default observer: a pretrained captioner that is asked about a few frames of each span."""
 
 import numpy as np
 
 from gerund.models.captioner import Captioner
 from gerund.models.toolkit import Role
 from gerund.observers.observer import DescribingObserver, Observer
-from gerund.vectors import Array, Pixels
 from gerund.video.sampling import View
 from gerund.watching import Watcher
 
 CAPTIONER = Role("observer", "captioner", "smolvlm2-256m")
-FRAMES = 3  # A caption each, as many as the paper has observers.
-_VERSION = 1  # Raise it when the question or the decoding changes.
+
+# One for each frame. Like the paper's three observers, they differ so as not to err alike.
+QUESTIONS = (
+    "What activity is shown? Answer in one short sentence.",
+    "Describe this image in one short sentence.",
+    "What action is happening? Answer in one short sentence.",
+)
+_VERSION = 1  # Raise it when the questions or the decoding change.
 
 
 def pretrained_observer(name: str, captioner: Captioner) -> Observer:
-    view = View(FRAMES, captioner.model.blueprint.framing)
-    key = f"captions{_VERSION}/{captioner.key}"
-    return DescribingObserver(name, Watcher(key, lambda _: view, partial(_caption, captioner)))
-
-
-def _caption(captioner: Captioner, pictures: Pixels) -> Array:
-    """A still picture is shown once."""
-    is_new = [at == 0 or (pictures[at] != pictures[at - 1]).any() for at in range(len(pictures))]
-    return np.array(captioner.caption(pictures[is_new]))
+    view = View(len(QUESTIONS), captioner.model.blueprint.framing)
+    watcher = Watcher(
+        f"captions{_VERSION}/{captioner.key}",
+        lambda _: view,
+        lambda pictures: np.array(captioner.answer(pictures, QUESTIONS)),
+    )
+    return DescribingObserver(name, watcher)

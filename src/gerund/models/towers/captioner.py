@@ -46,10 +46,11 @@ class NextTokenTower(TowerModule):
         positions = everywhere[known:]
         is_picture = (tokens == self._placeholder).unsqueeze(-1)
         states = self.network(
+            None,
+            (everywhere <= positions[:, None])[None, None],
+            positions[None],
+            cache,  # By position, since transformers renamed this parameter.
             inputs_embeds=torch.where(is_picture, seen, self.network.embed_tokens(tokens)),
-            attention_mask=(everywhere <= positions[:, None])[None, None],
-            position_ids=positions[None],
-            past_key_values=cache,
             use_cache=True,
         ).last_hidden_state
         added = [part[:, :, known:] for each in cache.layers for part in (each.keys, each.values)]
