@@ -40,3 +40,9 @@ def test_clips_get_their_actions(recognizer, clips, device):
 
     assert [prediction.action for prediction in predictions] == ["blue", "green", "red"]
     assert torch.cuda.memory_allocated() > 0
+
+
+def test_the_papers_method_names_the_clips(paper, clips):
+    predictions = paper(device="cuda").label_many(clips)
+
+    assert [prediction.action for prediction in predictions] == ["blue", "green", "red"]

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 from gerund.errors import UsageError
 
+_NOTHING = ("", "null", "~")  # YAML is read as text, its nulls too.
+
 
 class Entry(NamedTuple):
     name: str
@@ -21,4 +23,4 @@ def described(name: str, texts: object) -> Entry:
                 f"the sentences of {name!r} must be text, and {repr(text)[:60]} is not; "
                 "in YAML, put a sentence that holds a colon in quotes"
             )
-    return Entry(name, tuple(text for text in listed if text and text.strip()))
+    return Entry(name, tuple(text for text in listed if (text or "").strip() not in _NOTHING))

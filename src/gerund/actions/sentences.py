@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from gerund.actions.words import plain_text
+from gerund.actions.words import plain_text, whole_characters
 
 MIN_WORDS = 3
 
@@ -19,7 +19,7 @@ _WRAPPING_WIDTHS = range(40, 133)
 def split_sentences(text: str, language: str) -> list[str]:
     from sentencex import segment
 
-    text = _CLUTTER.sub("", _LINK.sub(r"\1", plain_text(text)))
+    text = _CLUTTER.sub("", _LINK.sub(r"\1", plain_text(whole_characters(text))))
     lines = (" ".join(line.split()) for line in text.splitlines())
     blocks = ([*block] for is_filled, block in groupby(lines, bool) if is_filled)
     paragraphs = (_LINE_MARK.sub("", each) for block in blocks for each in _unwrapped(block))

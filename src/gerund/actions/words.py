@@ -15,6 +15,11 @@ def plain_text(text: str) -> str:
     return unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).translate(_STRAIGHT_QUOTES)
 
 
+def whole_characters(text: str) -> str:
+    """JSON can spell half a character, which no tokenizer takes."""
+    return text.encode(errors="replace").decode()
+
+
 def letters_of(name: str) -> str:
     """The same for `HandStandPushups` and `handstand_pushups`."""
     return "".join(each for each in as_words(name) if unicodedata.category(each)[0] in "LMN")

@@ -1,7 +1,8 @@
 """An explanation as lines under a table's row, and as cells of a CSV row."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
+from textwrap import TextWrapper
 
 from gerund.messages import printable
 from gerund.results import Caption, Explanation, Part, SeenObject
@@ -11,21 +12,26 @@ CSV_COLUMNS = ("shares", "objects", "captions", "context_objects", "context_capt
 _OBJECTS_SHOWN, _CAPTIONS_SHOWN = 3, 9
 
 
-def explanation_lines(explanation: Explanation) -> Iterator[tuple[str, bool]]:
+def explanation_lines(explanation: Explanation, width: int) -> Iterator[tuple[str, bool]]:
     """Each line, and whether it is mere context."""
+
+    def details(texts: Iterable[str]) -> list[str]:
+        wrapper = TextWrapper(max(width, 40), initial_indent=" " * 9, subsequent_indent=" " * 11)
+        return [line for text in texts for line in wrapper.wrap(printable(text))]
+
     decided, context = explanation.decided, explanation.context
     lines = ["Decided by"]
     for part in decided.descriptors:
         lines.append(f"  {part.share:>5.0%}  {part.descriptor:<10}  {_alone(part)}")
         if part.descriptor == "objects":
-            lines += (f"{'':9}{line}" for line in _object_lines(decided.objects))
+            lines += details(_object_lines(decided.objects))
         if part.descriptor == "sentences":
-            lines += (f"{'':9}{line}" for line in _caption_lines(decided.captions))
+            lines += details(_caption_lines(decided.captions))
     yield from ((printable(line), False) for line in lines)
     if context.objects or context.captions:
         yield "Context only, with no effect on the answer", True
-        for line in (*_object_lines(context.objects), *_caption_lines(context.captions)):
-            yield printable(f"{'':9}{line}"), True
+        for line in details([*_object_lines(context.objects), *_caption_lines(context.captions)]):
+            yield line, True
 
 
 def explanation_cells(explanation: Explanation | None) -> list[str | None]:

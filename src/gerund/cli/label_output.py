@@ -1,5 +1,6 @@
 """Predictions as text, in each format."""
 
+import shutil
 from collections.abc import Iterable, Iterator, Sequence
 
 from rich.cells import cell_len
@@ -12,7 +13,7 @@ from gerund.messages import printable
 from gerund.results import Prediction
 
 _WIDEST_ACTION_COLUMN = 32
-_NONE = "(none)"
+_NONE, _INDENT = "(none)", " " * 7
 
 
 def render(
@@ -37,6 +38,7 @@ def _table(
     """The path comes last: its width is unknown while rows stream, and it is never cut short."""
     widest = max(cell_len(printable(action)) for action in ("Action", *actions))
     width = min(widest, _WIDEST_ACTION_COLUMN)
+    room = shutil.get_terminal_size((100, 24)).columns - len(_INDENT)
 
     def styled(text: str, bold: bool = False, dim: bool = False) -> str:
         return (style(text, bold=bold or None, dim=dim or None) if has_colour else text) + "\n"
@@ -57,8 +59,8 @@ def _table(
                 lines, others = [line("", _NONE, prediction.video or "")], []
             lines += [line(f"{other.score:.0%}", other.action, dim=True) for other in others]
             if prediction.explanation is not None:
-                for text, is_context in explanation_lines(prediction.explanation):
-                    lines.append(styled(f"{'':7}{text}", dim=is_context))
+                for text, is_context in explanation_lines(prediction.explanation, room):
+                    lines.append(styled(_INDENT + text, dim=is_context))
                 lines.append("\n")
             yield heading + "".join(lines)
             heading = ""

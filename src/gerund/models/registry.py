@@ -82,10 +82,11 @@ _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 
 
 def find_model(name: str, revision: str = _UNPINNED) -> Model:
-    """`revision` is for a model on the hub that the registry does not pin."""
+    """`revision` asks for one commit of a model on the hub."""
     for alias, model in MODELS.items():
         if name in (alias, model.source):
-            return model if model.revision != _UNPINNED else _pinned(model, revision)
+            is_pinned = model.revision != _UNPINNED and revision in (_UNPINNED, model.revision)
+            return model if is_pinned else _at_revision(model, revision)
     folder = Path(name).expanduser()
     if name and folder.is_dir():
         folder = folder.resolve()
@@ -103,7 +104,7 @@ def _from_hub(hub_id: str, revision: str) -> Model:
     return Model(hub_id, commit, read_blueprint(partial(hub.settings_file, hub_id, commit), hub_id))
 
 
-def _pinned(listed: Model, revision: str) -> Model:
+def _at_revision(listed: Model, revision: str) -> Model:
     found = _from_hub(listed.source, revision)
     blueprint = replace(listed.blueprint, tokens=found.blueprint.tokens)
     return replace(listed, revision=found.revision, blueprint=blueprint)

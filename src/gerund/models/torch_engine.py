@@ -1,5 +1,6 @@
 """PyTorch: the engine for GPUs, and in fp32 on the CPU the reference for the other one."""
 
+from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
 from pathlib import Path
 from threading import Lock
@@ -40,7 +41,7 @@ class TorchEngine:
             try:
                 with _TURN:
                     module = _towers_on(model, self.device, self._dtype)[tower]
-                    with torch.inference_mode():
+                    with torch.inference_mode(), self._true_fp32():
                         outputs = module(*(torch.tensor(x, device=self.device) for x in inputs))
                     return [output.float().cpu().numpy() for output in outputs]
             except torch.OutOfMemoryError:
@@ -50,6 +51,12 @@ class TorchEngine:
                 ) from None
 
         return run
+
+    def _true_fp32(self) -> AbstractContextManager[object]:
+        """By default, cuDNN rounds the inputs of fp32 convolutions to 10 bits."""
+        if self.device.startswith("cuda") and self._dtype == torch.float32:
+            return torch.backends.cudnn.flags(enabled=True, allow_tf32=False)
+        return nullcontext()
 
 
 def gpus() -> list[str]:

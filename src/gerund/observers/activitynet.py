@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gerund.actions.words import whole_characters
 from gerund.errors import UsageError
 from gerund.paths import File
 from gerund.text_files import blamed_on, load_json, read_text
@@ -49,15 +50,13 @@ def _events(video: str, entry: Any) -> list[Event]:
             if not isinstance(sentences, list) or len(sentences) != len(timestamps):
                 raise UsageError(f"{video!r} needs a list of sentences, and a timestamp for each")
             pairs = list(zip(sentences, timestamps, strict=True))
-        events = [Event(_text(text), *_times(video, times)) for text, times in pairs]
+        events = [
+            Event(" ".join(whole_characters(text).split()), *_times(video, times))
+            for text, times in pairs
+        ]
     except (KeyError, TypeError, AttributeError):
         raise UsageError(f"{video!r} has no captions that can be read; {_EXPECTED}") from None
     return sorted((each for each in events if each.text), key=lambda each: each.start or 0)
-
-
-def _text(text: str) -> str:
-    """JSON can spell half a character, which no tokenizer takes."""
-    return " ".join(text.encode(errors="replace").decode().split())
 
 
 def _times(video: str, times: Any) -> tuple[float | None, float | None]:

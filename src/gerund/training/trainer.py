@@ -21,6 +21,7 @@ def is_finished(losses: Sequence[float], options: TrainingOptions) -> bool:
     return len(losses) >= options.epochs or since_best >= options.patience
 
 
+@torch.random.fork_rng(devices=[])  # The caller's random numbers go on as they would have.
 def train(
     card: Card,
     training: Sequence[Example],

@@ -1,0 +1,104 @@
+"""The registry's models for the paper's method, against the libraries that they were made for."""
+
+import numpy as np
+import pytest
+import timm
+import torch
+from footage import look
+from sentence_transformers import SentenceTransformer
+from transformers import AutoModelForImageTextToText, AutoProcessor
+
+import gerund
+from gerund.models.captioner import Captioner
+from gerund.models.checkpoint import read_blueprint
+from gerund.models.classifier import Classifier
+from gerund.models.devices import choose_engine
+from gerund.models.embedder import Embedder
+from gerund.models.hub import model_folder, settings_file
+from gerund.models.registry import MODELS, find_model
+from gerund.observers.pretrained import QUESTIONS
+from gerund.vectors import unit
+
+pytestmark = pytest.mark.real
+
+ENGINES = [("torch", 0.9999), pytest.param("openvino", 0.985, marks=pytest.mark.slow)]
+TEXTS = ["surfing", "A man rides a Bike down the street.", "бег по пляжу", "very " * 200 + "long"]
+
+
+def frames_for(model, samples, count):
+    _, (shot,) = look(samples / "carphone_pristine.mp4", count, model.blueprint.framing)
+    return shot.pictures
+
+
+@pytest.mark.parametrize("alias", ["vit-base-21k", "paraphrase-minilm", "smolvlm2-256m"])
+def test_the_registry_agrees_with_the_models_own_files(alias):
+    model = MODELS[alias]
+
+    found = read_blueprint(lambda file: settings_file(model.source, model.revision, file), alias)
+
+    assert found == model.blueprint
+
+
+@pytest.mark.parametrize(("engine", "least"), ENGINES)
+def test_the_classifier_agrees_with_timm(samples, engine, least):
+    model = MODELS["vit-base-21k"]
+    classifier = Classifier(model, choose_engine("cpu", engine))
+    pictures = frames_for(model, samples, 2)
+    network = timm.create_model(f"local-dir:{model_folder(model)}", pretrained=True).eval()
+    with torch.inference_mode():
+        expected = network(torch.tensor(pictures).movedim(-1, 1) / 127.5 - 1).mean(dim=0).numpy()
+
+    features = classifier.watcher().describe(pictures)
+    (logits,) = classifier.logits(features.mean(axis=0, keepdims=True))
+
+    assert np.corrcoef(logits, expected)[0, 1] > least
+
+
+@pytest.mark.parametrize(("engine", "least"), ENGINES)
+def test_the_embedder_agrees_with_sentence_transformers(engine, least):
+    model = MODELS["paraphrase-minilm"]
+    expected = SentenceTransformer(model.source, revision=model.revision).encode(TEXTS)
+
+    vectors = Embedder(model, choose_engine("cpu", engine)).embed(TEXTS)
+
+    assert (vectors * unit(expected)).sum(axis=1).min() > least
+
+
+def test_a_folder_that_sentence_transformers_saves_is_read(tmp_path):
+    model = MODELS["paraphrase-minilm"]
+    SentenceTransformer(model.source, revision=model.revision).save(str(tmp_path))
+
+    assert find_model(str(tmp_path)).blueprint == model.blueprint
+
+
+def test_the_captioner_says_what_transformers_generates(samples):
+    model = MODELS["smolvlm2-256m"]
+    (picture,) = frames_for(model, samples, 1)
+    processor = AutoProcessor.from_pretrained(model.source, revision=model.revision)
+    network = AutoModelForImageTextToText.from_pretrained(model_folder(model), dtype=torch.float32)
+    # The longer prompt, which is partly read while the other is answered.
+    content = [{"type": "image"}, {"type": "text", "text": QUESTIONS[0]}]
+    prompt = processor.apply_chat_template(
+        [{"role": "user", "content": content}], add_generation_prompt=True
+    )
+    inputs = processor(
+        text=prompt, images=picture, do_image_splitting=False, do_resize=False, return_tensors="pt"
+    )
+    tokens = network.generate(**inputs, max_new_tokens=20, do_sample=False, use_cache=True)
+    expected = processor.decode(tokens[0, inputs.input_ids.shape[1] :], skip_special_tokens=True)
+
+    captioner = Captioner(model, choose_engine("cpu", "torch"))
+    answer, _ = captioner.answer(np.stack([picture] * 2), QUESTIONS[:2])
+
+    assert answer == expected.strip()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["objects", "sentences", "paper"])
+def test_real_clips_get_the_right_actions(samples, method):
+    actions = ["riding a bike", "sitting in a car", "surfing", "cooking", "playing guitar"]
+    clips = [samples / "bikes.mp4", samples / "carphone_pristine.mp4"]
+
+    predictions = gerund.Recognizer(actions, method).label_many(clips)
+
+    assert [prediction.action for prediction in predictions] == actions[:2]
