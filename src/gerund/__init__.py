@@ -7,14 +7,15 @@ from gerund.errors import GerundError, ModelError, UsageError, VideoError
 from gerund.results import Explanation, Prediction, Scored
 from gerund.settings import Settings
 from gerund.training.options import TrainingOptions
+from gerund.version import __version__
 
 if TYPE_CHECKING:
     from gerund.actions.files import read_actions
+    from gerund.evaluation.run import evaluate
     from gerund.recognizer import Recognizer, label
     from gerund.selection import select_sentences
     from gerund.training.run import train_observer
 
-__version__ = "0.2.0"
 __all__ = [
     "Explanation",
     "GerundError",
@@ -26,6 +27,8 @@ __all__ = [
     "TrainingOptions",
     "UsageError",
     "VideoError",
+    "__version__",
+    "evaluate",
     "label",
     "read_actions",
     "select_sentences",
@@ -35,6 +38,7 @@ __all__ = [
 # Imported on first use, so that `gerund --help` does not wait for NumPy and FFmpeg.
 _LAZY = {
     "Recognizer": "recognizer",
+    "evaluate": "evaluation.run",
     "label": "recognizer",
     "read_actions": "actions.files",
     "select_sentences": "selection",

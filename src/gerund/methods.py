@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from gerund.actions.language import ENGLISH
 from gerund.descriptors import DESCRIPTORS
 from gerund.errors import UsageError, unknown
+from gerund.messages import notice
 from gerund.models.classifier import CLASSIFIER
 from gerund.models.devices import choose_engine
 from gerund.models.embedder import EMBEDDER
@@ -30,6 +31,14 @@ class Method:
 
     def has(self, descriptor: str) -> bool:
         return any(term.descriptor == descriptor for term in self.terms)
+
+    @property
+    def reads_descriptions(self) -> bool:
+        return any(EMBEDDER in DESCRIPTORS[term.descriptor].roles for term in self.terms)
+
+    @property
+    def needs_only_captions(self) -> bool:
+        return [term.descriptor for term in self.terms] == ["sentences"]
 
 
 METHODS = {
@@ -64,6 +73,18 @@ def _parse_part(text: str, method: str) -> Method:
     if weight == 0:
         raise UsageError(f"the weight of {match[2]} is 0; leave it out of the method instead")
     return replace(named, terms=tuple(replace(t, weight=weight * t.weight) for t in named.terms))
+
+
+def check_inputs_are_read(
+    methods: Mapping[str, Method], has_observers: bool, has_descriptions: bool
+) -> None:
+    """So that nobody takes an answer to rest on what played no part in it."""
+    if has_observers and not any(each.has("sentences") for each in methods.values()):
+        raise UsageError(
+            f"the method {next(iter(methods))!r} reads no captions; use --method sentences or paper"
+        )
+    if has_descriptions and not any(each.reads_descriptions for each in methods.values()):
+        notice("only objects and sentences read descriptions, and this method has neither")
 
 
 def toolkit_for(

@@ -1,10 +1,10 @@
 """From videos to summaries: decoded once, described on every core, stored, and in order."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from threading import Event
 from typing import Any, TypeAlias
 
@@ -30,10 +30,10 @@ _Row: TypeAlias = dict[str, SpanDescription]
 
 @dataclass(frozen=True)
 class Job:
-    summarisers: Sequence[Summariser[Any]]
+    summarisers: Mapping[str, Summariser[Any]]
     plan: Plan
     use_store: bool
-    extras: Sequence[Summariser[Any]] = ()
+    extras: Mapping[str, Summariser[Any]] = field(default_factory=dict)
     """Nice to have: no video fails for the lack of one."""
 
 
@@ -42,8 +42,8 @@ class Described:
     video: str | None
     extent: Extent | None
     """None where the video itself was not needed."""
-    summaries: list[Any]
-    extras: list[Any | None]
+    summaries: dict[str, Any]
+    """By the job's names. None for an extra that could not be had."""
 
 
 def describe(videos: Iterable[Input], job: Job) -> Generator[Described | Unreadable, None, None]:
@@ -66,8 +66,8 @@ class _Run:
 
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._describers = _distinct_describers([*job.summarisers, *job.extras])
-        self._needs_video = any(each.describers for each in job.summarisers)
+        self._describers = _distinct_describers([*job.summarisers.values(), *job.extras.values()])
+        self._needs_video = any(each.describers for each in job.summarisers.values())
         self._store = Store() if job.use_store else None
         self._stop = Event()
         self._videos = ThreadPoolExecutor(workers() + 2, "gerund-video")
@@ -95,11 +95,11 @@ class _Run:
         try:
             extent, descriptions = self._watch(video)
             watched = Watched(path, descriptions, None if path is None else self._store)
-            summaries = [each.summarise(watched) for each in self._job.summarisers]
+            summaries = {n: each.summarise(watched) for n, each in self._job.summarisers.items()}
         except (VideoError, OSError) as error:
             return Unreadable(path, cause(error))
-        extras = [_if_possible(each, watched) for each in self._job.extras]
-        return Described(path, extent, summaries, extras)
+        extras = {name: _if_possible(each, watched) for name, each in self._job.extras.items()}
+        return Described(path, extent, summaries | extras)
 
     def _watch(self, video: str | FrameArray) -> tuple[Extent | None, dict[str, Description]]:
         if not self._describers:

@@ -7,20 +7,17 @@ from contextlib import closing
 from typing import Any, TypeAlias
 
 from gerund import pipeline
-from gerund.actions.action_list import ActionList, Actions, action_list
+from gerund.actions.action_list import Actions, action_list
 from gerund.actions.descriptions import with_descriptions
-from gerund.descriptors import DESCRIPTORS
 from gerund.descriptors.descriptor import Setup
-from gerund.descriptors.soft_labels import soft_labelled
 from gerund.descriptors.sparsity import top as top_places
+from gerund.ensemble import Ensemble
 from gerund.errors import UsageError, VideoError
 from gerund.explaining import Explainer
-from gerund.fusion import Vote, add_up
-from gerund.messages import notice
-from gerund.methods import parse_method, toolkit_for
-from gerund.models.embedder import EMBEDDER, Embedder
+from gerund.fusion import add_up
+from gerund.methods import check_inputs_are_read, parse_method, toolkit_for
 from gerund.observers.activitynet import rival_files
-from gerund.observers.caption_file import CaptionFile
+from gerund.observers.caption_file import CaptionFile, captioned_in
 from gerund.paths import File, Files, distinct_paths
 from gerund.results import Prediction, Scored
 from gerund.settings import Settings
@@ -70,35 +67,28 @@ class Recognizer:
     ) -> None:
         if not isinstance(top, int) or top < 1:
             raise UsageError(f"top must be a whole number from 1 up, not {top!r}")
-        self._top, offered = top, action_list(actions, language)
-        self._method = chosen = parse_method(method, offered.language)
-        if descriptions is not None:
-            offered = with_descriptions(offered, descriptions)
+        self._top, self._actions = top, action_list(actions, language)
+        chosen = parse_method(method, self._actions.language)
         observer_names, caption_names = distinct_paths(observers), distinct_paths(captions)
-        if (observer_names or caption_names) and not (chosen.has("sentences") or explain):
-            raise UsageError(
-                f"the method {method!r} reads no captions; use --method sentences or paper"
-            )
+        is_observed = bool(observer_names or caption_names) and not explain
+        check_inputs_are_read({method: chosen}, is_observed, descriptions is not None)
+        if descriptions is not None:
+            self._actions = with_descriptions(self._actions, descriptions)
         setup = Setup(
-            toolkit_for(chosen, models or {}, offered.language, device, engine),
+            toolkit_for(chosen, models or {}, self._actions.language, device, engine),
             settings or Settings(),
             observer_names,
             [CaptionFile(name) for name in caption_names],
             chosen.follows_authors,
         )
         self._caption_files = setup.caption_files if chosen.has("sentences") else ()
-        self._descriptors = {
-            term.descriptor: DESCRIPTORS[term.descriptor](setup, term.frames)
-            for term in chosen.terms
-        }
-        self._explainer = Explainer(chosen, setup, offered.names) if explain else None
+        ensemble = Ensemble(chosen, setup)
+        self._explainer = Explainer(chosen, setup, self.actions) if explain else None
         setup.toolkit.prepare()
-        self._actions = self._with_kept_sentences(offered, setup, descriptions is not None)
-        self._scorers = {name: each.fit(self._actions) for name, each in self._descriptors.items()}
-        self._extras = self._explainer.extras if self._explainer else {}
-        self._job = pipeline.Job(
-            [*self._descriptors.values()], label_spans, cache, [*self._extras.values()]
-        )
+        self._actions = ensemble.keep_sentences(self._actions, setup.settings)
+        self._jury = ensemble.fit(self._actions, setup.settings)
+        extras = self._explainer.extras if self._explainer else {}
+        self._job = pipeline.Job(ensemble.descriptors, label_spans, cache, extras)
 
     @property
     def actions(self) -> tuple[str, ...]:
@@ -108,7 +98,7 @@ class Recognizer:
     @property
     def captioned(self) -> list[str]:
         """The ids in the files of captions. `label_many` takes them where no video is needed."""
-        return list({video: None for file in self._caption_files for video in file.events})
+        return captioned_in(self._caption_files)
 
     def label(self, video: Video, *, fps: float = 25.0) -> Prediction:
         """Label a file, or uint8 RGB frames that were taken at `fps`.
@@ -144,23 +134,8 @@ class Recognizer:
                 else:
                     yield self._predict(result)
 
-    def _with_kept_sentences(self, actions: ActionList, setup: Setup, is_asked: bool) -> ActionList:
-        if any(EMBEDDER in each.roles for each in self._descriptors.values()):
-            embedder = setup.toolkit.runner(Embedder, EMBEDDER)
-            return soft_labelled(actions, embedder, setup.settings.sentences_per_action)
-        if is_asked:
-            notice("only objects and sentences read descriptions, and this method has neither")
-        return actions
-
     def _predict(self, video: pipeline.Described) -> Prediction:
-        names = [*self._descriptors, *self._extras]
-        summaries = dict(zip(names, [*video.summaries, *video.extras], strict=True))
-        votes = [
-            Vote(self._scorers[name]([summaries[name]]), term.weight, each.gives_probabilities)
-            for term, (name, each) in zip(
-                self._method.terms, self._descriptors.items(), strict=True
-            )
-        ]
+        votes = [*self._jury.votes({n: [each] for n, each in video.summaries.items()}).values()]
         tally = add_up(votes)
         (scores,) = tally.scores
         ranking = top_places(scores, 0)[: self._top]
@@ -172,7 +147,7 @@ class Recognizer:
             top,
             video.extent.duration if video.extent else None,
             self._warning(video),
-            explanation=self._explainer.explain(summaries, self._scorers, votes, tally)
+            explanation=self._explainer.explain(video.summaries, self._jury.scorers, votes, tally)
             if self._explainer
             else None,
         )

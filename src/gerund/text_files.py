@@ -1,8 +1,11 @@
 """Reading the text files that users give."""
 
+import csv
+import io
 import json
 import math
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,6 +36,25 @@ def read_text(path: Path, megabytes: int, code_page: str = "cp1252") -> str:
     if match is None or "\0" in str(match):
         raise UsageError("it is not text in a known encoding; save it as UTF-8")
     return str(match)
+
+
+def table_rows(text: str) -> list[list[str]]:
+    """The cells of a spreadsheet's CSV, by whichever delimiter parts the most rows."""
+    if hint := re.match(r'"?sep=(.)"?\r?\n', text):  # Excel's way to name the delimiter
+        text, delimiters = text[hint.end() :], hint[1]
+    else:
+        delimiters = ",;\t|"
+    readings = [_split_rows(text, delimiter) for delimiter in delimiters]
+    return max(readings, key=lambda rows: sum(len(row) > 1 and any(row) for row in rows))
+
+
+def _split_rows(text: str, delimiter: str) -> list[list[str]]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    try:
+        rows = [[cell.strip() for cell in row] for row in reader]
+    except csv.Error as error:
+        raise UsageError(f"line {reader.line_num} is not valid CSV: {error}") from None
+    return [row for row in rows if not "".join(row).startswith("# ")]
 
 
 def load_json(text: str, **options: Any) -> Any:

@@ -36,6 +36,14 @@ class ActionList:
     sentences: tuple[tuple[str, ...], ...]
     """For each action, those that describe it."""
 
+    def only(self, places: Sequence[int]) -> "ActionList":
+        return ActionList(
+            tuple(self.names[at] for at in places),
+            tuple(self.words[at] for at in places),
+            self.language,
+            tuple(self.sentences[at] for at in places),
+        )
+
 
 def action_list(actions: Actions, language: str = ENGLISH) -> ActionList:
     """Read and check names, a string of them, names with their texts, or the `Path` of a file."""

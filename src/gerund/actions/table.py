@@ -1,20 +1,19 @@
 """Lists that spreadsheets save."""
 
-import csv
-import io
 import re
 from itertools import groupby, zip_longest
 
 from gerund.actions.typed import HEADINGS
 from gerund.actions.words import as_words, without_numbering
 from gerund.errors import UsageError
+from gerund.text_files import table_rows
 
 _NUMBER = re.compile(r"[-+]?[\d.,\s]+(?:[eE][-+]?\d+)?")
 
 
 def parse_table(text: str) -> list[str]:
     """The names in the column with a known heading, else in the only column or row of words."""
-    spaced_rows = _rows(text)
+    spaced_rows = table_rows(text)
     rows = [row for row in spaced_rows if any(row)]
     names = _under_heading(rows)
     if names is None:
@@ -24,24 +23,6 @@ def parse_table(text: str) -> list[str]:
         if "\n" in name and text.count('"') % 2:
             raise UsageError(f"the quote before {name.splitlines()[0][:60]!r} is never closed")
     return without_numbering(names)
-
-
-def _rows(text: str) -> list[list[str]]:
-    if hint := re.match(r'"?sep=(.)"?\r?\n', text):  # Excel's way to name the delimiter
-        text, delimiters = text[hint.end() :], hint[1]
-    else:
-        delimiters = ",;\t|"
-    readings = [_read(text, delimiter) for delimiter in delimiters]
-    return max(readings, key=lambda rows: sum(len(row) > 1 and any(row) for row in rows))
-
-
-def _read(text: str, delimiter: str) -> list[list[str]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    try:
-        rows = [[cell.strip() for cell in row] for row in reader]
-    except csv.Error as error:
-        raise UsageError(f"line {reader.line_num} is not valid CSV: {error}") from None
-    return [row for row in rows if not "".join(row).startswith("# ")]
 
 
 def _under_heading(rows: list[list[str]]) -> list[str] | None:

@@ -9,10 +9,10 @@ from typing import Annotated
 
 import typer
 
-from gerund import __version__
-from gerund.cli import cache, label, models, sentences, train_observer
+from gerund.cli import cache, evaluate, label, models, sentences, train_observer
 from gerund.errors import GerundError, UsageError, cause
 from gerund.messages import log, notice
+from gerund.version import __version__
 
 app = typer.Typer(
     help="Name actions in words and find them in video, with no training.",
@@ -23,6 +23,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 app.command()(label.label)
+app.command()(evaluate.evaluate)
 app.command()(sentences.sentences)
 app.command()(train_observer.train_observer)
 app.command()(models.models)

@@ -49,13 +49,14 @@ def label(
     """Say which of the actions each video shows."""
     from gerund.cli.destination import destination, format_for
     from gerund.cli.label_output import render
+    from gerund.methods import parse_method
     from gerund.recognizer import Recognizer
 
     offered = options.chosen_actions(actions, actions_file)
     output_format = output_format or format_for(output)
     top = top or (5 if output_format in (Format.JSON, Format.JSONL) else 1)
     paths = paths or []
-    needs_videos = not captions or bool(observer) or not _reads_captions_only(method)
+    needs_videos = not captions or bool(observer) or not parse_method(method).needs_only_captions
     total = _count_inputs(paths, needs_videos)
     inputs = options.input_files(paths, actions_file, captions, observer, folders=descriptions)
     failed: list[str | None] = []
@@ -91,12 +92,6 @@ def label(
             for text in render(told, output_format, names, top, explain, out.has_colour):
                 out.write(text)
     raise typer.Exit(1 if failed else 0)
-
-
-def _reads_captions_only(method: str) -> bool:
-    from gerund.methods import parse_method
-
-    return [term.descriptor for term in parse_method(method).terms] == ["sentences"]
 
 
 def _count_inputs(paths: list[str], needs_videos: bool) -> int:

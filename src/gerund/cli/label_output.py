@@ -7,8 +7,8 @@ from rich.cells import cell_len
 from typer import style
 
 from gerund.cli.explanation_output import CSV_COLUMNS, explanation_cells, explanation_lines
-from gerund.cli.formats import csv_line, json_array, json_lines
 from gerund.cli.options import Format
+from gerund.formats import csv_line, json_array, json_lines
 from gerund.messages import printable
 from gerund.results import Prediction
 

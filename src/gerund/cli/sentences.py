@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from gerund.cli import options
-from gerund.cli.formats import csv_line, json_array, json_lines
 from gerund.cli.options import Format
+from gerund.formats import csv_line, json_array, json_lines
 from gerund.messages import printable
 from gerund.results import Sentence
 from gerund.settings import Settings

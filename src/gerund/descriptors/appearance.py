@@ -7,6 +7,7 @@ from gerund.descriptors.descriptor import Scorer, Setup
 from gerund.descriptors.similarity import MeanEmbedding, cosine_scorer
 from gerund.models.dual_encoder import DualEncoder
 from gerund.models.toolkit import Role
+from gerund.settings import Settings
 from gerund.video.sampling import View
 
 ENCODER = Role("appearance", "image-text", "siglip2-base")
@@ -40,6 +41,6 @@ class Appearance(MeanEmbedding):
         view = View(frames or DEFAULT_FRAMES, encoder.model.blueprint.framing)
         super().__init__(f"appearance/{encoder.key}", view, encoder.embed_pictures)
 
-    def fit(self, actions: ActionList) -> Scorer:
+    def fit(self, actions: ActionList, settings: Settings) -> Scorer:
         prompts = [tuple(each.format(words) for each in TEMPLATES) for words in actions.words]
         return cosine_scorer(self._encoder.embed_prompts(prompts))

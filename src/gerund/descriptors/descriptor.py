@@ -40,7 +40,7 @@ class Descriptor(Summariser[Any], Protocol):
     def __init__(self, setup: Setup, frames: int | None) -> None:
         """`frames` is the method's budget for a span, where the descriptor leaves a choice."""
 
-    def fit(self, actions: ActionList) -> Scorer: ...
+    def fit(self, actions: ActionList, settings: Settings) -> Scorer: ...
 
 
 def check_size(actions: int, others: int, what: str) -> None:

@@ -9,6 +9,7 @@ from gerund.descriptors.descriptor import Scorer, Setup
 from gerund.descriptors.similarity import MeanEmbedding, cosine_scorer
 from gerund.models.dual_encoder import DualEncoder
 from gerund.models.toolkit import Role
+from gerund.settings import Settings
 from gerund.video.sampling import View
 
 ENCODER = Role("motion", "video-text", "xclip-base")
@@ -28,6 +29,6 @@ class Motion(MeanEmbedding):
             lambda pictures: encoder.embed_pictures(pictures[np.newaxis]),
         )
 
-    def fit(self, actions: ActionList) -> Scorer:
+    def fit(self, actions: ActionList, settings: Settings) -> Scorer:
         # X-CLIP was trained on bare class names, so it gets no template.
         return cosine_scorer(self._encoder.embed_prompts([(words,) for words in actions.words]))

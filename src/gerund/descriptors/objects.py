@@ -13,6 +13,7 @@ from gerund.models.classifier import CLASSIFIER, Classifier
 from gerund.models.embedder import EMBEDDER, Embedder
 from gerund.models.toolkit import Role
 from gerund.models.wordnet import definition_vectors
+from gerund.settings import Settings
 from gerund.vectors import Array, Floats, softmax, unit
 from gerund.watching import Watched
 
@@ -35,7 +36,15 @@ def sighting_of(mean_logits: Floats, objects_per_video: int) -> Sighting:
 class Affinity:
     """For each action z, its nearest objects y and their g_yz. All others count as 0."""
 
-    def __init__(self, definitions: Floats, actions: Floats, objects_per_action: int) -> None:
+    def __init__(
+        self,
+        definitions: Floats,
+        actions: Floats,
+        objects_per_action: int,
+        objects_per_video: int = 0,
+    ) -> None:
+        """`objects_per_video` lets a sweep keep fewer than the sightings hold."""
+        self._likeliest = slice(objects_per_video or None)
         self._classes, objects, values = len(definitions), [], []
         for start in range(0, len(actions), _ACTIONS_AT_ONCE):
             affinities = actions[start : start + _ACTIONS_AT_ONCE] @ definitions.T  # Eq. 4
@@ -52,7 +61,7 @@ class Affinity:
     def terms(self, sighting: Sighting) -> Floats:
         """p_vy g_yz, laid out like `objects`."""
         probabilities = np.zeros(self._classes, np.float32)
-        probabilities[sighting.objects] = sighting.probabilities
+        probabilities[sighting.objects[self._likeliest]] = sighting.probabilities[self._likeliest]
         terms: Floats = probabilities[self.objects] * self.values
         return terms
 
@@ -81,12 +90,12 @@ class Objects(Spotter):
         super().__init__(setup)
         self._embedder = setup.toolkit.runner(Embedder, EMBEDDER)
 
-    def fit(self, actions: ActionList) -> Affinity:
-        count, as_authors = self._setup.settings.objects_per_action, self._setup.follows_authors
+    def fit(self, actions: ActionList, settings: Settings) -> Affinity:
+        count, as_authors = settings.objects_per_action, self._setup.follows_authors
         check_size(len(actions.names), min(count or self.classes, self.classes), "objects each")
         definitions = definition_vectors(self.classes, self._embedder, every_sense=as_authors)
         groups = texts_of(actions, as_authors)
         if as_authors:
             groups = [(" ".join(group),) for group in groups]
         means = [vectors.mean(axis=0) for vectors in self._embedder.embed_groups(groups)]
-        return Affinity(definitions, unit(np.stack(means)), count)
+        return Affinity(definitions, unit(np.stack(means)), count, settings.objects_per_video)

@@ -18,6 +18,7 @@ from gerund.models.toolkit import Role
 from gerund.observers.activitynet import stem_of
 from gerund.observers.choice import choose_panel
 from gerund.results import Caption
+from gerund.settings import Settings
 from gerund.store import Store
 from gerund.vectors import Floats
 from gerund.watching import Watched
@@ -50,22 +51,21 @@ class Sentences:
         vector = stored_vector(video.store, key, text, lambda: self._embedder.embed_whole(joined))
         return Account(captions, vector)
 
-    def fit(self, actions: ActionList) -> Scorer:
+    def fit(self, actions: ActionList, settings: Settings) -> Scorer:
         groups = texts_of(actions, self._setup.follows_authors)
         check_size(len(groups), sum(map(len, groups)), "sentences in all")
         # Trained in one fixed order, so that the order of the user's list changes nothing.
         order = sorted(range(len(groups)), key=actions.words.__getitem__)
-        weights = self._trained([groups[at] for at in order])[:, np.argsort(order)]
+        weights = self._trained([groups[at] for at in order], settings.seed)[:, np.argsort(order)]
 
         def score(accounts: Sequence[Account]) -> Floats:
             embeddings = np.stack([account.embedding for account in accounts])
             probabilities = sentence_classifier.probabilities(embeddings, weights)  # Eq. 2
-            return sparsified(probabilities, self._setup.settings.actions_per_video)  # Eq. 6
+            return sparsified(probabilities, settings.actions_per_video)  # Eq. 6
 
         return score
 
-    def _trained(self, groups: list[tuple[str, ...]]) -> Floats:
-        seed = self._setup.settings.seed
+    def _trained(self, groups: list[tuple[str, ...]], seed: int) -> Floats:
         with closing(Store()) as store:
             return stored_vector(
                 store,

@@ -45,7 +45,11 @@ class Toolkit:
             self._runners[model] = make(model, self.engine)
         return cast(AnyRunner, self._runners[model])
 
+    @property
+    def runners(self) -> list[Runner]:
+        return list(self._runners.values())
+
     def prepare(self) -> None:
         """Comes last, so that every choice is checked before the first download starts."""
-        for runner in self._runners.values():
+        for runner in self.runners:
             runner.folder()

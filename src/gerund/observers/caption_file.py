@@ -19,3 +19,8 @@ class CaptionFile:
 
     def summarise(self, video: Watched) -> list[Caption]:
         return [Caption(self.name, *event) for event in self.said_of(video.path)]
+
+
+def captioned_in(files: Sequence[CaptionFile]) -> list[str]:
+    """The ids of the videos."""
+    return list({video: None for file in files for video in file.events})

@@ -43,7 +43,9 @@ def gather_examples(
     videos: Sequence[Captioned], watcher: Watcher, scratch: IO[bytes], use_store: bool
 ) -> tuple[dict[str, list[Example]], list[Unreadable]]:
     """By video id. The features lie in `scratch`, since ActivityNet's would take gigabytes."""
-    job = pipeline.Job([_EachSecond(watcher)], partial(label_spans, most=math.inf), use_store)
+    job = pipeline.Job(
+        {"seconds": _EachSecond(watcher)}, partial(label_spans, most=math.inf), use_store
+    )
     ranges: list[tuple[str, str, slice]] = []
     failed, written, width, stray = [], 0, 0, 0
     with closing(pipeline.describe((each.path for each in videos), job)) as results:
@@ -53,7 +55,7 @@ def gather_examples(
                 notice(f"{result.video}: {result.error}")
                 failed.append(result)
                 continue
-            ((moments, features),) = result.summaries
+            moments, features = result.summaries["seconds"]
             for event in video.events:
                 if rows := rows_of(event, moments):
                     step = math.ceil(len(rows) / MAX_SECONDS)

@@ -33,6 +33,17 @@ def csv_line(cells: Iterable[object]) -> str:
     return line.getvalue()
 
 
+def csv_cell(text: str) -> str:
+    return csv_line([text]).removesuffix("\n")
+
+
+def csv_table(rows: Iterable[Mapping[str, object]]) -> Iterator[str]:
+    """Headed by the keys of the first row."""
+    for number, row in enumerate(rows):
+        yield ",".join(row) + "\n" if number == 0 else ""
+        yield csv_line(row.values())
+
+
 def _json(row: Mapping[str, object]) -> str:
     text = json.dumps(row, ensure_ascii=False)
     return UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)

@@ -1,0 +1,162 @@
+"""`gerund evaluate`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from gerund.cli import options
+from gerund.cli.options import Format
+from gerund.errors import UsageError
+from gerund.formats import csv_table, json_array, json_lines
+from gerund.messages import notice, printable
+from gerund.settings import Settings
+
+if TYPE_CHECKING:
+    from gerund.evaluation.outcome import Evaluation
+
+
+def evaluate(
+    videos: Annotated[
+        str | None,
+        Argument(metavar="DIR", help="A folder of class folders, or a CSV of file and label."),
+    ] = None,
+    dataset: Annotated[
+        str | None, Option(metavar="NAME", help="ucf101, hmdb51 or kinetics400.")
+    ] = None,
+    lists: Annotated[
+        list[Path] | None,
+        Option("--list", metavar="FILE", help="An official list, or a CSV. Repeatable."),
+    ] = None,
+    actions: options.TypedActions = None,
+    actions_file: options.ActionFiles = None,
+    language: options.Language = "en",
+    methods: Annotated[
+        list[str] | None,
+        Option("--method", "-m", metavar="METHOD", help="As for label. Repeatable."),
+    ] = None,
+    classes: Annotated[
+        int | None, Option(metavar="N", help="Offer this many classes, drawn at random.")
+    ] = None,
+    runs: Annotated[int | None, Option(metavar="N", help="How many such draws: 50.")] = None,
+    split: Annotated[str | None, Option(metavar="truze", help="Only TruZe's classes.")] = None,
+    table: Annotated[bool, Option("--table", help="Every protocol of the data set.")] = False,
+    sweep: Annotated[bool, Option("--sweep", help="Move each setting in turn.")] = False,
+    vary: Annotated[
+        list[str] | None,
+        Option(metavar="SETTING=N,N", help="Try these values, in every combination. Repeatable."),
+    ] = None,
+    report: Annotated[
+        Path | None, Option(metavar="DIR", help="Save a page, and all that repeats the run.")
+    ] = None,
+    output_format: options.OutputFormat = None,
+    output: options.Output = None,
+    descriptions: options.Descriptions = None,
+    observer: options.Observers = None,
+    captions: options.Captions = None,
+    objects_per_video: options.ObjectsPerVideo = Settings.objects_per_video,
+    actions_per_video: options.ActionsPerVideo = Settings.actions_per_video,
+    objects_per_action: options.ObjectsPerAction = Settings.objects_per_action,
+    sentences_per_action: options.SentencesPerAction = Settings.sentences_per_action,
+    seed: Annotated[
+        int, Option(min=0, metavar="N", help="Of the draws and the sentence classifier.")
+    ] = Settings.seed,
+    model: options.Models = None,
+    device: options.Device = "auto",
+    engine: options.Engine = "auto",
+    no_cache: options.NoCache = False,
+) -> None:
+    """Measure a method on labelled videos."""
+    from gerund.cli.destination import destination, format_for
+    from gerund.evaluation import run
+
+    output_format = output_format or format_for(output)
+    given = ([videos] if videos else None, lists, actions_file, captions, observer)
+    inputs = options.input_files(*given, folders=descriptions)
+    with destination(output, output_format, inputs) as out:
+        evaluation = run.evaluate(
+            videos,
+            options.chosen_actions(actions, actions_file) if actions or actions_file else None,
+            methods or "default",
+            dataset=dataset,
+            lists=lists or (),
+            classes=classes,
+            runs=runs,
+            split=split,
+            table=table,
+            sweep=sweep,
+            vary=_values_to_try(vary or []),
+            report=report,
+            language=language,
+            descriptions=options.only(descriptions, "--descriptions"),
+            observers=observer or (),
+            captions=captions or (),
+            settings=Settings(
+                objects_per_video=objects_per_video,
+                actions_per_video=actions_per_video,
+                objects_per_action=objects_per_action,
+                sentences_per_action=sentences_per_action,
+                seed=seed,
+            ),
+            models=options.chosen_models(model),
+            device=device,
+            engine=engine,
+            cache=not no_cache,
+        )
+        if output or output_format is not Format.TABLE:
+            notice(str(evaluation.counts))
+        for text in _render(evaluation, output_format):
+            out.write(text)
+    raise typer.Exit(1 if any(each.is_failure for each in evaluation.skipped) else 0)
+
+
+def _values_to_try(choices: list[str]) -> dict[str, list[int]]:
+    values: dict[str, list[int]] = {}
+    for choice in choices:
+        name, _, numbers = choice.partition("=")
+        try:
+            values.setdefault(name.strip(), []).extend(map(int, numbers.split(",")))
+        except ValueError:
+            example = "objects-per-action=10,20,50"
+            raise UsageError(f"--vary {choice} is not in the form {example}") from None
+    return values
+
+
+def _render(evaluation: "Evaluation", output_format: Format) -> Iterator[str]:
+    if output_format is Format.TABLE:
+        return _table(evaluation)
+    if output_format is Format.CSV:
+        return csv_table(evaluation.to_flat_dicts())
+    return (json_array if output_format is Format.JSON else json_lines)(evaluation.to_dicts())
+
+
+def _table(evaluation: "Evaluation") -> Iterator[str]:
+    results = evaluation.results
+    columns = {
+        "Protocol": ["" if each.part_of else each.protocol for each in results],
+        **{
+            name.replace("_", "-"): [str(getattr(each.settings, name) or "all") for each in results]
+            for name in evaluation.varied_settings()
+        },
+        "Method": ["  " * bool(each.part_of) + printable(each.method) for each in results],
+        "Videos": [f"{each.videos:,}" for each in results],
+        "Runs": [str(each.runs) for each in results],
+        "Top-1": [each.top1_text for each in results],
+        "95% interval": [each.interval_text for each in results],
+        "Top-5": [f"{each.top5:.1f}" for each in results],
+        "Mean class": [f"{each.mean_class:.1f}" for each in results],
+        "Zero-shot": [each.strictly for each in results],
+        "Paper": ["; ".join(map(str, each.published)) for each in results],
+    }
+    padded = []
+    for heading, cells in columns.items():
+        if any(cells):
+            pad = (
+                str.ljust if heading in ("Protocol", "Method", "Zero-shot", "Paper") else str.rjust
+            )
+            width = max(map(len, [heading, *cells]))
+            padded.append([pad(cell, width) for cell in [heading, *cells]])
+    yield f"{evaluation.counts}\n\n"
+    yield from ("  ".join(row).rstrip() + "\n" for row in zip(*padded, strict=True))

@@ -1,0 +1,68 @@
+"""The report's page: one file, with no script and nothing loaded from outside."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from gerund.evaluation.metrics import NO_ANSWER
+from gerund.evaluation.report.charts import boxes_of, matrix_of
+from gerund.evaluation.report.differences import differences
+from gerund.evaluation.report.mistakes import confusions, thumbnail, worst_mistakes
+from gerund.evaluation.report.record import Record
+from gerund.evaluation.trials import Trial
+from gerund.messages import printable
+from gerund.version import __version__
+
+_PAIRS, _MISTAKES = 15, 12
+
+
+def page(record: Record) -> Iterator[str]:
+    import jinja2
+
+    environment = jinja2.Environment(
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    template = files(__package__).joinpath("page.html").read_text("utf-8")
+    picture = cache(thumbnail)
+    yield from environment.from_string(template).generate(
+        record=record,
+        version=__version__,
+        names={NO_ANSWER: "(no vote)", **dict(enumerate(record.actions.names))},
+        differences={each.name: [*differences(record, each)] for each in record.contestants},
+        sections=[_section(record, group, picture) for group in _groups(record)],
+    )
+
+
+def _groups(record: Record) -> Iterator[list[Trial]]:
+    """Each method with its parts, under each protocol. Of a sweep, only its first settings."""
+    first = [t for t in record.trials if t.result.settings == record.trials[0].result.settings]
+    for whole in (trial for trial in first if trial.result.part_of is None):
+        key = whole.result.method, whole.result.protocol
+        yield [whole, *(t for t in first if (t.result.part_of, t.result.protocol) == key)]
+
+
+def _section(
+    record: Record, trials: Sequence[Trial], picture: Callable[[str], str | None]
+) -> dict[str, Any]:
+    whole = trials[0]
+    counts = confusions(whole.runs)
+    matrix = matrix_of(counts)
+    pairs = [
+        (row.label, matrix.columns[cell.column], cell)
+        for row in matrix.rows
+        for cell in row.cells
+        if matrix.columns[cell.column] != row.label
+    ]
+    mistakes = worst_mistakes(whole.runs, _MISTAKES)
+    return {
+        "result": whole.result,
+        "matrix": matrix,
+        "boxes": {trial.result.method: boxes_of(trial.runs) for trial in trials},
+        "pairs": sorted(pairs, key=lambda pair: -pair[2].times)[:_PAIRS],
+        "mistakes": [(each, picture(record.videos[each.video])) for each in mistakes],
+    }

@@ -1,0 +1,101 @@
+"""The report's CSV and JSON files."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any
+
+from gerund.evaluation.metrics import NO_ANSWER
+from gerund.evaluation.report.record import Record
+from gerund.formats import csv_cell, csv_line, csv_table
+from gerund.observers.observer_file import OBSERVER_FILE, file_hash
+from gerund.version import __version__
+
+FORMAT_KEY, FORMAT_VERSION = "gerund_report", 1
+
+_LIBRARIES = ("av", "numpy", "openvino", "nncf", "timm", "torch", "transformers")
+
+
+def run_json(record: Record) -> Iterator[str]:
+    names, rows = record.actions.names, record.evaluation.to_dicts()
+    results = [
+        {"result": number, **row, "run_classes": [[names[at] for at in r.classes] for r in t.runs]}
+        for number, (row, t) in enumerate(zip(rows, record.trials, strict=True), 1)
+    ]
+    document = {
+        FORMAT_KEY: FORMAT_VERSION,
+        "versions": {"gerund": __version__, **dict(_library_versions())},
+        "dataset": record.dataset.name if record.dataset else None,
+        "inputs": record.inputs,
+        "input_hashes": dict(_input_hashes(record)),
+        "language": record.actions.language,
+        "settings": asdict(record.settings),
+        "methods": {each.name: _method(record, at) for at, each in enumerate(record.contestants)},
+        "counts": asdict(record.evaluation.counts),
+        "actions": names,
+        "results": results,
+    }
+    yield json.dumps(document, indent=1) + "\n"
+
+
+def _method(record: Record, at: int) -> dict[str, Any]:
+    name, ensemble = record.contestants[at].name, record.contestants[at].ensemble
+    described = {"terms": [*map(asdict, ensemble.method.terms)], "models": record.models[name]}
+    if not ensemble.method.reads_descriptions:
+        return described
+    kept = ensemble.keep_sentences(record.actions, record.settings)
+    return {**described, "sentences": dict(zip(kept.names, kept.sentences, strict=True))}
+
+
+def _library_versions() -> Iterator[tuple[str, str]]:
+    for library in _LIBRARIES:
+        try:
+            yield library, version(library)
+        except PackageNotFoundError:
+            continue
+
+
+def _input_hashes(record: Record) -> Iterator[tuple[str, str]]:
+    given = record.inputs
+    for name in (given["videos"] or ".", *given["lists"], *given["captions"], *given["observers"]):
+        for file in (Path(name), Path(name, OBSERVER_FILE)):
+            if file.is_file():
+                yield str(file), file_hash(file)
+
+
+def results_csv(record: Record) -> Iterator[str]:
+    rows = record.evaluation.to_flat_dicts()
+    return csv_table({"result": number, **row} for number, row in enumerate(rows, 1))
+
+
+def runs_csv(record: Record) -> Iterator[str]:
+    """A row for each class of each run."""
+    yield "result,run,class,videos,right\n"
+    for number, trial in enumerate(record.trials, 1):
+        for count, run in enumerate(trial.runs, 1):
+            tallies = run.by_class()
+            for at in run.classes:
+                right, total = tallies.get(at, (0, 0))
+                yield csv_line([number, count, record.actions.names[at], total, right])
+
+
+def predictions_csv(record: Record) -> Iterator[str]:
+    """There may be millions of rows, so each name is quoted once."""
+    videos = [csv_cell(video) for video in record.videos]
+    names = {NO_ANSWER: "", **dict(enumerate(map(csv_cell, record.actions.names)))}
+    yield "result,run,video,label,action,score,rank\n"
+    for number, trial in enumerate(record.trials, 1):
+        for count, run in enumerate(trial.runs, 1):
+            columns = (run.videos, run.labels, run.answers, run.scores, run.ranks)
+            for video, label, answer, score, rank in zip(
+                *(c.tolist() for c in columns), strict=True
+            ):
+                cells = f"{videos[video]},{names[label]},{names[answer]},{score:.4f},{rank or ''}"
+                yield f"{number},{count},{cells}\n"
+
+
+def skipped_csv(record: Record) -> Iterator[str]:
+    yield "video,reason\n"
+    yield from (csv_line([each.video, each.reason]) for each in record.evaluation.skipped)

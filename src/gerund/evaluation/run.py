@@ -1,0 +1,142 @@
+"""From labelled videos to an evaluation, and perhaps its report."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from gerund.actions.action_list import Actions
+from gerund.actions.descriptions import with_descriptions
+from gerund.actions.language import language_code
+from gerund.descriptors.descriptor import Setup
+from gerund.ensemble import Ensemble
+from gerund.errors import UsageError, VideoError
+from gerund.evaluation.datasets import find_dataset
+from gerund.evaluation.ground_truth import GroundTruth, read_ground_truth
+from gerund.evaluation.outcome import Evaluation
+from gerund.evaluation.protocols import choose_protocols
+from gerund.evaluation.report.folder import check_report_folder, write_report
+from gerund.evaluation.report.record import Record
+from gerund.evaluation.sweep import settings_in_effect, settings_to_try, widest_of
+from gerund.evaluation.trials import Contestant
+from gerund.evaluation.watching import watch
+from gerund.messages import listed, notice
+from gerund.methods import check_inputs_are_read, parse_method, toolkit_for
+from gerund.observers.caption_file import CaptionFile, captioned_in
+from gerund.paths import File, Files, distinct_paths
+from gerund.settings import Settings
+
+
+def evaluate(
+    videos: File | None = None,
+    actions: Actions | None = None,
+    method: str | Iterable[str] = "default",
+    *,
+    dataset: str | None = None,
+    lists: Files = (),
+    classes: int | None = None,
+    runs: int | None = None,
+    split: str | None = None,
+    table: bool = False,
+    sweep: bool = False,
+    vary: Mapping[str, Sequence[int]] | None = None,
+    report: File | None = None,
+    language: str = "en",
+    descriptions: File | None = None,
+    observers: Files = (),
+    captions: Files = (),
+    settings: Settings | None = None,
+    models: Mapping[str, File] | None = None,
+    device: str = "auto",
+    engine: str = "auto",
+    cache: bool = True,
+) -> Evaluation:
+    """Measure one method or several on labelled videos. From `language` on, see `Recognizer`.
+
+    Args:
+        videos: A folder of class folders, a CSV file of videos and labels, or the folder that
+            `lists` refer to. With `captions` it may be None.
+        actions: The classes to choose from. By default, the data set's or the labels themselves.
+        dataset: `ucf101`, `hmdb51` or `kinetics400`.
+        lists: A data set's official lists, or CSV files of videos and labels.
+        classes: How many classes each of `runs` draws at random, by `settings.seed`.
+        split: `truze`.
+        table: Whether to run every protocol that the data set has.
+        sweep: Whether to move each of the paper's settings in turn through its usual values.
+        vary: By setting, the values to try in every combination.
+        report: A folder for all that is needed to repeat and to read the evaluation.
+    """
+    source, list_files = None if videos is None else os.fspath(videos), distinct_paths(lists)
+    known, base = None if dataset is None else find_dataset(dataset), settings or Settings()
+    names = [method] if isinstance(method, str) else method
+    methods = {name.strip(): parse_method(name, language_code(language)) for name in names}
+    if not methods:
+        raise UsageError("name a method")
+    observer_names, files = distinct_paths(observers), [*map(CaptionFile, distinct_paths(captions))]
+    check_inputs_are_read(methods, bool(observer_names or files), descriptions is not None)
+    if report is not None:
+        check_report_folder(Path(report))
+    needs_videos = observer_names or not all(m.needs_only_captions for m in methods.values())
+    ids = set() if needs_videos else set(captioned_in(files))
+    truth = read_ground_truth(source, list_files, known, actions, ids, language)
+    _tell_of_empty_classes(truth, is_expected=known is not None)
+    offered = truth.actions
+    if descriptions is not None:
+        offered = with_descriptions(offered, descriptions)
+    protocols = choose_protocols(offered, known, classes, runs, split, table)
+    descriptors = [term.descriptor for each in methods.values() for term in each.terms]
+    in_effect = settings_in_effect(descriptors, any(offered.sentences))
+    tried = settings_to_try(base, in_effect, sweep, vary or {})
+    widest = widest_of(tried, len(truth.videos) if "objects" in descriptors else 0)
+    ensembles = [
+        Ensemble(
+            each,
+            Setup(
+                toolkit_for(each, models or {}, offered.language, device, engine),
+                widest,
+                observer_names if each.has("sentences") else (),
+                files if each.has("sentences") else (),
+                each.follows_authors,
+            ),
+        )
+        for each in methods.values()
+    ]
+    for ensemble in ensembles:
+        ensemble.setup.toolkit.prepare()
+
+    seen = watch(truth, {at for each in protocols for at in each.pool}, ensembles, cache)
+    if not seen.videos:
+        raise VideoError(f"no video could be scored. {seen.counts}")
+    contestants = [
+        Contestant(name, ensemble, pool, offered, known)
+        for name, ensemble, pool in zip(methods, ensembles, seen.pools, strict=True)
+    ]
+    trials = [
+        trial
+        for protocol in protocols
+        for each in tried
+        for contestant in contestants
+        for trial in contestant.trials(protocol, each)
+    ]
+    results = tuple(trial.result for trial in trials)
+    evaluation = Evaluation(results, seen.counts, tuple(seen.skipped))
+    if report is not None:
+        inputs = {
+            "videos": source,
+            "lists": list_files,
+            "captions": [each.name for each in files],
+            "observers": observer_names,
+            "descriptions": None if descriptions is None else os.fspath(descriptions),
+        }
+        record = Record(evaluation, trials, seen.videos, offered, known, contestants, base, inputs)
+        write_report(record, Path(report))
+    return evaluation
+
+
+def _tell_of_empty_classes(truth: GroundTruth, is_expected: bool) -> None:
+    pairs = zip(truth.videos, truth.labels, strict=True)
+    filled, names = {label for each, label in pairs if each.is_found}, truth.actions.names
+    if filled and (empty := [name for at, name in enumerate(names) if at not in filled]):
+        notice(
+            f"{len(empty):,} of the {len(names):,} classes have no video, and are offered all the "
+            f"same: {listed(empty, 5 if is_expected else None)}"
+        )

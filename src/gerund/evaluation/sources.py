@@ -1,0 +1,109 @@
+"""Where labelled videos come from: class folders, lists, or the ids in files of captions."""
+
+import os
+import unicodedata
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import PurePath, PurePosixPath
+from typing import NamedTuple
+
+from gerund.actions.words import letters_of
+from gerund.errors import UsageError
+from gerund.evaluation.datasets import Dataset
+from gerund.evaluation.lists import Listed
+from gerund.observers.activitynet import id_of, stem_of
+from gerund.video.discovery import Unreadable, find_videos
+
+_SPLIT_FOLDERS = {"train", "training", "val", "valid", "validation", "test", "testing"}
+
+
+class Labelled(NamedTuple):
+    video: str
+    label: str
+    """As it was written. Empty where there is none."""
+    is_found: bool = True
+    may_be_missing: bool = False
+
+
+def videos_in(folder: str) -> list[str]:
+    videos = []
+    for found in find_videos(folder):
+        if isinstance(found, Unreadable):
+            raise UsageError(f"{found.video}: {found.error}")
+        videos.append(found)
+    return videos
+
+
+def from_folders(folder: str, classes: Collection[str], dataset: Dataset | None) -> list[Labelled]:
+    """`classes` are the letters of the known ones. With none, the folders are the classes."""
+    videos = videos_in(folder)
+    parents = dict.fromkeys(map(os.path.dirname, videos))
+    trails = {parent: PurePath(parent).relative_to(folder).parts for parent in parents}
+    depth = _class_depth(list(trails.values()))
+    labels = {}
+    for parent, trail in trails.items():
+        guess = trail[depth] if depth < len(trail) else ""
+        names = (guess, *reversed(trail)) if trail else (os.path.basename(os.path.abspath(folder)),)
+        labels[parent] = next((name for name in names if letters_of(name) in classes), guess)
+    return [
+        Labelled(video, (dataset and dataset.label_in(stem_of(video))) or labels[parent])
+        for video, parent in zip(videos, map(os.path.dirname, videos), strict=True)
+    ]
+
+
+def _class_depth(trails: list[tuple[str, ...]]) -> int:
+    """Below a lone folder that wraps the rest, and below folders such as train and test."""
+    depth = 0
+    while True:
+        names = {trail[depth].lower() for trail in trails if len(trail) > depth}
+        has_more = any(len(trail) > depth + 1 for trail in trails)
+        if not (has_more and (len(names) == 1 or names <= _SPLIT_FOLDERS)):
+            return depth
+        depth += 1
+
+
+def from_list(listed: Sequence[Listed], folder: str) -> Iterator[Labelled]:
+    by_stem: dict[str, list[str]] | None = None
+    for entry in listed:
+        path = os.path.normpath(os.path.join(folder, entry.path))
+        if os.path.isfile(path):
+            yield Labelled(path, entry.label)
+            continue
+        if by_stem is None:
+            by_stem = {}
+            for video in find_videos(folder):
+                if isinstance(video, str):
+                    by_stem.setdefault(_composed(stem_of(video)), []).append(video)
+        found = _search(entry, by_stem)
+        yield Labelled(found or entry.path, entry.label, bool(found), entry.is_official)
+
+
+def _search(entry: Listed, by_stem: dict[str, list[str]]) -> str | None:
+    """For a file that lies deeper than the list says, or has another ending."""
+    stem, trail = _composed(stem_of(entry.path)), PurePosixPath(_composed(entry.path)).parent.parts
+    videos = by_stem.get(stem) or by_stem.get(entry.other_stem or "") or []
+    placed = [v for v in videos if PurePath(_composed(v)).parts[-1 - len(trail) : -1] == trail]
+    videos = (placed or videos) if entry.is_official else placed
+    if len(set(map(os.path.dirname, videos))) > 1:
+        raise UsageError(
+            f"{entry.path} could be {videos[0]} or {videos[-1]}; give its folder in the list, "
+            "or evaluate a folder that holds only one"
+        )
+    return os.path.normpath(videos[0]) if videos else None
+
+
+def from_captions(
+    ids: Collection[str], listed: Sequence[Listed], dataset: Dataset | None
+) -> list[Labelled]:
+    if listed:
+        found = [id_of(each.path, ids) or id_of(each.other_stem or "", ids) for each in listed]
+        return [
+            Labelled(video or each.path, each.label, bool(video), each.is_official)
+            for video, each in zip(found, listed, strict=True)
+        ]
+    if dataset is None or dataset.name != "ucf101":
+        raise UsageError("only the ids of --dataset ucf101 hold their labels; give a --list")
+    return [Labelled(video, dataset.label_in(stem_of(video)) or "") for video in sorted(ids)]
+
+
+def _composed(name: str) -> str:
+    return unicodedata.normalize("NFC", name)

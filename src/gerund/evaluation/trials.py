@@ -1,0 +1,112 @@
+"""One method under one protocol and one choice of settings, with each of its parts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gerund.actions.action_list import ActionList
+from gerund.descriptors import DESCRIPTORS
+from gerund.ensemble import Ensemble
+from gerund.evaluation.datasets import Dataset
+from gerund.evaluation.metrics import Run, distinct_videos, figures
+from gerund.evaluation.outcome import Published, Result
+from gerund.evaluation.protocols import Protocol
+from gerund.evaluation.published import published
+from gerund.evaluation.scoring import Members, Summarised, score_run
+from gerund.evaluation.zero_shot import may_know_actions, was_taught
+from gerund.messages import progress
+from gerund.settings import Settings
+
+
+@dataclass(frozen=True)
+class Trial:
+    result: Result
+    runs: Sequence[Run]
+
+
+class Contestant:
+    """A method, and its summaries of the videos."""
+
+    def __init__(
+        self,
+        name: str,
+        ensemble: Ensemble,
+        pool: Summarised,
+        actions: ActionList,
+        dataset: Dataset | None,
+    ) -> None:
+        self.name, self.ensemble = name, ensemble
+        self._pool, self._actions, self._dataset = pool, actions, dataset
+        self._all = tuple(ensemble.descriptors)
+        self._taught = {
+            descriptor: was_taught(model, actions.words, dataset)
+            for descriptor in self._all
+            for model in map(ensemble.setup.toolkit.model, DESCRIPTORS[descriptor].roles)
+            if may_know_actions(model)
+        }
+
+    def trials(self, protocol: Protocol, settings: Settings) -> list[Trial]:
+        """The whole method first."""
+        shown = [self._all, *((name,) for name in self._all if len(self._all) > 1)]
+        untaught = tuple(name for name in self._all if name not in self._taught)
+        runs: dict[Members, list[Run]] = {each: [] for each in [*shown, untaught] if each}
+        actions = self.ensemble.keep_sentences(self._actions, settings)
+        draws = protocol.draw(actions, set(self._pool.labels.tolist()), settings.seed)
+        for classes in progress(draws, protocol.name, "runs", len(draws)):
+            # Fitted anew, since the sentence classifier must not know the other classes.
+            jury = self.ensemble.fit(actions.only(classes), settings)
+            for members, run in score_run(jury, classes, self._pool, list(runs)).items():
+                runs[members].append(run)
+        return [Trial(self._result(each, runs, protocol, settings), runs[each]) for each in shown]
+
+    def _result(
+        self,
+        members: Members,
+        runs: dict[Members, list[Run]],
+        protocol: Protocol,
+        settings: Settings,
+    ) -> Result:
+        verdicts = [self._is_unseen(members, at) for at in protocol.pool]
+        is_zero_shot = False if False in verdicts else None if None in verdicts else True
+        strict, basis = (None, None) if is_zero_shot else self._strictly(members, runs)
+        return Result(
+            method=self.name if members == self._all else members[0],
+            part_of=None if members == self._all else self.name,
+            protocol=protocol.name,
+            classes=protocol.classes,
+            videos=distinct_videos(runs[members]),
+            runs=len(runs[members]),
+            **figures(runs[members]),
+            zero_shot=is_zero_shot,
+            zero_shot_top1=strict,
+            zero_shot_basis=basis,
+            published=self._published(members, protocol),
+            settings=settings,
+        )
+
+    def _is_unseen(self, members: Members, action: int) -> bool | None:
+        taught = [self._taught[name][action] for name in members if name in self._taught]
+        return False if True in taught else None if None in taught else True
+
+    def _strictly(
+        self, members: Members, runs: dict[Members, list[Run]]
+    ) -> tuple[float | None, str | None]:
+        """Top-1 without the taught descriptors or, if none is left, without the taught classes."""
+        if untaught := tuple(name for name in members if name not in self._taught):
+            return figures(runs[untaught])["top1"], f"without {', '.join(self._taught)}"
+        unseen = [at for at in range(len(self._actions.names)) if self._is_unseen(members, at)]
+        cut = [part for run in runs[members] if len((part := run.of_classes(unseen)).videos)]
+        if not cut:
+            return None, None
+        return figures(cut)["top1"], f"on the {distinct_videos(cut):,} videos of unseen classes"
+
+    def _published(self, members: Members, protocol: Protocol) -> tuple[Published, ...]:
+        weights = {term.weight for term in self.ensemble.method.terms}
+        is_papers_sum = len(weights) == 1 or self.ensemble.method.follows_authors
+        if self._dataset is None or not self._dataset.has_classes(self._actions.words):
+            return ()
+        if len(members) > 1 and not is_papers_sum:
+            return ()
+        videos = int(np.isin(self._pool.labels, protocol.pool).sum())
+        return published(self._dataset, protocol, members, videos)
