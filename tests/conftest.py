@@ -90,6 +90,29 @@ def paper_options(tiny_paper, paper, clips, monkeypatch):
 
 
 @pytest.fixture
+def evaluate(tiny, tiny_paper, tiny_captioner):
+    def run(videos=None, actions=None, method="default", **options):
+        if method in ("paper", "sentences") and "captions" not in options:
+            options["observers"] = tiny_captioner
+        models = tiny | tiny_paper
+        return gerund.evaluate(videos, actions, method, models=models, engine="torch", **options)
+
+    return run
+
+
+@pytest.fixture
+def labelled(tmp_path):
+    """A folder for each colour with a clip of it, and a blue clip that is filed under red."""
+    from footage import COLOURS, plain, write
+
+    for colour in COLOURS:
+        (tmp_path / "labelled" / colour).mkdir(parents=True)
+        write(tmp_path / "labelled" / colour / "a.mp4", plain(colour))
+    write(tmp_path / "labelled/red/b.mp4", plain("blue"))
+    return tmp_path / "labelled"
+
+
+@pytest.fixture
 def clips(tmp_path):
     """A folder with blue.mp4, green.mp4 and red.mp4."""
     from footage import COLOURS, plain, write

@@ -10,7 +10,15 @@ from hypothesis import strategies as st
 
 from gerund.descriptors import sentence_classifier
 from gerund.descriptors.objects import Affinity, Sighting, Spotter, sighting_of
-from gerund.descriptors.sentence_classifier import SCALE, gelu, gradient, probabilities, train
+from gerund.descriptors.sentence_classifier import (
+    LEARNING_RATE,
+    PENALTY,
+    SCALE,
+    gelu,
+    gradient,
+    probabilities,
+    train,
+)
 from gerund.descriptors.sparsity import sparsified
 from gerund.fusion import Vote, add_up
 from gerund.settings import Settings
@@ -169,12 +177,12 @@ def test_training_takes_the_steps_of_pytorchs_adam(monkeypatch):
     trained, steps = train(sentences, seed=5), sentence_classifier.STEPS
     monkeypatch.setattr(sentence_classifier, "STEPS", 0)
     tracked = torch.tensor(train(sentences, seed=5), requires_grad=True)
-    optimiser = torch.optim.Adam([tracked], sentence_classifier.LEARNING_RATE)
+    optimiser = torch.optim.Adam([tracked], LEARNING_RATE, weight_decay=PENALTY)
     for _ in range(steps):
         optimiser.zero_grad()
         sums = SCALE * torch.tensor(np.concatenate(sentences)) @ tracked[:-1] + tracked[-1]
         activations = torch.nn.functional.gelu(sums, approximate="tanh")
-        torch.nn.functional.cross_entropy(activations, torch.arange(12) // 4).backward()
+        (3 * torch.nn.functional.cross_entropy(activations, torch.arange(12) // 4)).backward()
         optimiser.step()
 
     assert np.allclose(trained, tracked.detach(), atol=1e-3)

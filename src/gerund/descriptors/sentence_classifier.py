@@ -7,10 +7,10 @@ import numpy as np
 from gerund.messages import progress
 from gerund.vectors import Array, Floats, softmax
 
-SCALE = 2.0
-"""The length of s. With it, an answer's probability is close to its chance of being right."""
+SCALE, PENALTY = 4.0, 0.1
+"""The length of s, and the L2 penalty. Captions read unlike the sentences, so it fits loosely."""
 STEPS, LEARNING_RATE = 60, 0.01
-RECIPE = (1, SCALE, STEPS, LEARNING_RATE)
+RECIPE = (1, SCALE, PENALTY, STEPS, LEARNING_RATE)
 """Part of the key of stored weights. Raise the first when the training changes."""
 
 _ADAM_DECAYS, _ADAM_EPSILON = (0.9, 0.999), 1e-8
@@ -36,12 +36,12 @@ def train(sentences: list[Floats], seed: int) -> Floats:
     inputs, counts = _inputs(np.concatenate(sentences)), np.array([len(s) for s in sentences])
     labels = np.repeat(np.arange(len(sentences)), counts)
     # Each action weighs the same, or one with a description would drown one without.
-    shares = (1 / (len(sentences) * counts[labels])).astype(np.float32)
-    bound, shape = 1 / math.sqrt(inputs.shape[1]), (inputs.shape[1], len(sentences))
-    weights = np.random.default_rng(seed).uniform(-bound, bound, shape).astype(np.float32)
+    shares = (1 / counts[labels]).astype(np.float32)
+    shape = inputs.shape[1], len(sentences)
+    weights = np.random.default_rng(seed).uniform(-0.01, 0.01, shape).astype(np.float32)
     (keep_mean, keep_square), mean, square = _ADAM_DECAYS, 0 * weights, 0 * weights
     for step in progress(range(1, STEPS + 1), "Learning the sentences", "steps", STEPS):
-        slope = gradient(weights, inputs, labels, shares)
+        slope = gradient(weights, inputs, labels, shares) + PENALTY * weights
         mean = keep_mean * mean + (1 - keep_mean) * slope
         square = keep_square * square + (1 - keep_square) * slope * slope
         spread = np.sqrt(square / (1 - keep_square**step)) + _ADAM_EPSILON
