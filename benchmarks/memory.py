@@ -55,11 +55,15 @@ def distinct_copies(videos: list[Path], folder: Path, count: int) -> Path:
 
 
 def measure(paths: list[Path], actions: str) -> tuple[str, str]:
-    call = [sys.executable, "-m", "gerund", "label", *paths, "--actions", actions]
+    return peak_and_seconds("label", *paths, "--actions", actions)
+
+
+def peak_and_seconds(*arguments: str | Path) -> tuple[str, str]:
+    call = [sys.executable, "-m", "gerund", *arguments]
     start = time.perf_counter()
     _, status, usage = os.wait4(subprocess.Popen(call, stdout=subprocess.DEVNULL).pid, 0)
     if status:
-        sys.exit(f"gerund failed on {paths[0]}")
+        sys.exit(f"gerund failed on {arguments[1]}")
     peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return f"{peak / 1e9:.2f}", f"{time.perf_counter() - start:.1f}"
 

@@ -43,12 +43,12 @@ class _StoredShelf(Shelf):
         return {
             each.key: found
             for each in describers
-            if (found := self._store.description(self._video, _key(each, span), span))
+            if (found := self._store.description(self._video, stored_key(each, span), span))
         }
 
     def put(self, describer: Describer, span: Span, description: SpanDescription) -> None:
         self._file.check_unchanged()  # Or new pictures would be filed under the old content's hash.
-        self._store.put_description(self._video, _key(describer, span), span, description)
+        self._store.put_description(self._video, stored_key(describer, span), span, description)
 
 
 def shelf_for(file: VideoFile, store: Store | None, stop: Event) -> Shelf:
@@ -66,6 +66,6 @@ def shelf_for(file: VideoFile, store: Store | None, stop: Event) -> Shelf:
     return _StoredShelf(store, file, video)
 
 
-def _key(describer: Describer, span: Span) -> str:
+def stored_key(describer: Describer, span: Span) -> str:
     view = describer.view(span)
     return f"{describer.key}/{view.frames}x{view.framing.side}-{view.framing.fit}/r{READER_VERSION}"

@@ -55,6 +55,8 @@ def _of_models(record: Record, contestant: Contestant) -> Iterator[Difference]:
         point, theirs = _PAPERS_MODELS.get(model["kind"], ("", model["source"]))
         if model["source"] != theirs:
             yield Difference(point, theirs, model["source"])
+            if model["kind"] == "classifier":
+                yield Difference("Framing", "The central 224 of 256 pixels", "The whole frame")
     if (precision := models[0]["precision"]) != "torch-fp32":
         yield Difference("Precision", "fp32", precision)
 
@@ -97,5 +99,5 @@ def _of_sentences(record: Record) -> Iterator[Difference]:
     yield Difference(
         "Eq. 2",
         "One layer; in the authors' code, a hidden layer of 32",
-        "One layer, trained by 60 steps of Adam with each class weighing the same",
+        "One layer, trained by 60 steps of Adam with an L2 penalty, each class weighing the same",
     )

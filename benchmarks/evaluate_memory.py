@@ -1,0 +1,80 @@
+"""Time and peak memory of `gerund evaluate` on as many stored videos as Kinetics-400 has.
+
+The files are a few bytes each, and the store is filled with random descriptions of them.
+"""
+
+import argparse
+import os
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+from clip_sets import print_heading, print_row
+from memory import peak_and_seconds
+
+from gerund.descriptors.descriptor import Setup
+from gerund.ensemble import Ensemble
+from gerund.evaluation.datasets import datasets
+from gerund.folders import converted_folder
+from gerund.methods import parse_method, toolkit_for
+from gerund.settings import Settings
+from gerund.shelf import stored_key
+from gerund.store import SpanDescription, Store
+from gerund.video.identity import Stamp
+from gerund.video.sampling import label_spans
+from gerund.video.source import Extent
+
+SECONDS = 10
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--videos", type=int, default=250_000)
+    parser.add_argument("--methods", nargs="*", default=["default", "paper"])
+    options = parser.parse_args()
+    print_heading(f"{options.videos:,} videos, 400 actions", "Peak, GB", "Seconds")
+    models = converted_folder()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        os.environ["GERUND_CACHE"] = name
+        converted_folder().symlink_to(models)
+        with ProcessPoolExecutor(1) as apart:  # A child's peak is never below its parent's.
+            apart.submit(fill_store, folder / "videos", options.videos, options.methods).result()
+        command = ["evaluate", folder / "videos"]
+        for method in options.methods:
+            call = [*command, "--dataset=kinetics400", f"--method={method}"]
+            print_row(f"`{method}`", *peak_and_seconds(*call))
+            whole = [*call, "--table", f"--report={folder / 'report'}"]
+            print_row(f"`{method}`, the whole table and its report", *peak_and_seconds(*whole))
+
+
+def fill_store(folder: Path, count: int, methods: list[str]) -> None:
+    (span,), classes = label_spans(SECONDS), datasets()["kinetics400"].classes
+    samples = {}  # By key, what one description looks like.
+    for method in map(parse_method, methods):
+        setup = Setup(toolkit_for(method, {}, "en", "auto", "auto"), Settings())
+        for descriptor in Ensemble(method, setup).descriptors.values():
+            for describer in descriptor.describers:
+                view = describer.view(span)
+                black = np.zeros((view.frames, view.framing.side, view.framing.side, 3), np.uint8)
+                samples[stored_key(describer, span)] = describer.describe(black)
+    random = np.random.default_rng(0)
+    for name in classes:
+        (folder / name).mkdir(parents=True)
+    with closing(Store()) as store:
+        for number in range(count):
+            (file := folder / classes[number % len(classes)] / f"{number}.mp4").write_text("video")
+            store.put_file(str(file), Stamp.of(str(file)), video := f"{number:032x}")
+            store.put_extent(video, Extent(SECONDS))
+            for key, sample in samples.items():
+                if sample.dtype.kind == "U":  # Few distinct captions, since each must be embedded.
+                    array = np.array([f"A person is {random.choice(classes)} outdoors."] * 3)
+                else:
+                    array = random.standard_normal(sample.shape, np.float32).astype(sample.dtype)
+                store.put_description(video, key, span, SpanDescription(array, is_damaged=False))
+
+
+if __name__ == "__main__":
+    main()
