@@ -1,53 +1,67 @@
-"""Top-1 accuracy from action names alone, against each set's whole class list."""
+"""Top-1 accuracy of every method and of the peers, against each set's whole class list.
 
-from collections.abc import Iterable
+The data folder also holds `texts/SET`, the descriptions that the paper's authors collected.
+"""
+
+import logging
+from collections.abc import Sequence
 from statistics import fmean
 
 import clip_sets
-from clip_sets import SETS, ClipSet, print_heading, print_row
+from clip_sets import SETS, print_heading, print_row
 
 import gerund
+from gerund.evaluation.metrics import wilson
+
+TEXTS = {"ucf101-stills": "ucf101", "jhmdb": "hmdb51"}
 
 
 def main() -> None:
     parser = clip_sets.arguments(__doc__)
-    parser.add_argument("--methods", nargs="*", default=["default", "fast", "appearance", "motion"])
+    parser.add_argument("--methods", nargs="*", default=["default", "fast", "paper"])
+    parser.add_argument("--described", nargs="*", default=["paper"], help="with descriptions")
     parser.add_argument("--peers", nargs="*", default=["xclip", "siglip"])
     parser.add_argument("--engine", default="auto")
     parser.add_argument("--precision", default="fp32", help="of the peers: fp32 or bf16")
     options = parser.parse_args()
     sets = [clip_sets.load(options.data, name) for name in SETS]
+    sizes = [len(clips.videos) for clips in sets]
+    logging.getLogger("gerund").setLevel(logging.ERROR)  # Most classes have no clips here.
 
-    print_accuracy_heading()
-    for method in options.methods:
-        recognizers = (gerund.Recognizer(s.actions, method, engine=options.engine) for s in sets)
-        answers = (
-            [prediction.action for prediction in recognizer.label_many(clips.videos)]
-            for recognizer, clips in zip(recognizers, sets, strict=True)
-        )
-        report(f"`{method}`", sets, answers)
+    print_heading("Top-1 %", *SETS, "Mean")
+    for methods, is_described in ((options.methods, False), (options.described, True)):
+        for method in methods:
+            columns = [
+                gerund.evaluate(
+                    options.data / "clips" / clips.name,
+                    clips.actions,
+                    method,
+                    descriptions=options.data / "texts" / TEXTS.get(clips.name, clips.name)
+                    if is_described
+                    else None,
+                    engine=options.engine,
+                ).results
+                for clips in sets
+            ]
+            for row in zip(*columns, strict=True):
+                name = f"`{row[0].method}`" + ", described" * is_described
+                report(name, [result.top1 / 100 for result in row], sizes)
     for peer in options.peers:
         from peers import PEERS
 
-        report(
-            f"{peer} script",
-            sets,
-            (map(PEERS[peer](s.actions, options.precision), s.videos) for s in sets),
-        )
+        shares = []
+        for clips in sets:
+            answers = map(PEERS[peer](clips.actions, options.precision), clips.videos)
+            shares.append(fmean(a == b for a, b in zip(answers, clips.labels, strict=True)))
+        report(f"{peer} script", shares, sizes)
 
 
-def print_accuracy_heading() -> None:
-    print_heading("Top-1 %", *SETS, "Mean", "Mean without kinetics400")
-
-
-def report(name: str, sets: list[ClipSet], answers: Iterable[Iterable[str | None]]) -> None:
-    scores = {
-        clips.name: 100 * fmean(a == b for a, b in zip(given, clips.labels, strict=True))
-        for clips, given in zip(sets, answers, strict=True)
-    }
-    unseen = [score for set_name, score in scores.items() if set_name != "kinetics400"]
-    figures = (*scores.values(), fmean(scores.values()), fmean(unseen))
-    print_row(name, *(f"{figure:.1f}" for figure in figures))
+def report(name: str, shares: Sequence[float], sizes: Sequence[int]) -> None:
+    cells = []
+    for share, size in zip(shares, sizes, strict=True):
+        low, high = wilson(share, size)
+        cells.append(f"{100 * share:.1f} ({100 * low:.0f}–{100 * high:.0f})")
+    print_row(name, *cells, f"{100 * fmean(shares):.1f}")
 
 
 if __name__ == "__main__":
