@@ -61,7 +61,9 @@ def _first_split(folder: Path) -> Path:
 def _hmdb_test_videos(file: Path) -> Iterator[Listed]:
     label = file.name.rpartition("_test_split")[0]
     with blamed_on(file):
-        for number, line in enumerate(read_text(file, MAX_MEGABYTES).splitlines(), 1):
+        if not (text := read_text(file, MAX_MEGABYTES)).strip():
+            raise UsageError("it lists no videos")
+        for number, line in enumerate(text.splitlines(), 1):
             match line.strip().rsplit(maxsplit=1):
                 case [name, "0" | "1" | "2" as part]:
                     if part == _HMDB_TEST:
@@ -137,7 +139,8 @@ def _kinetics(headings: list[str], rows: list[list[str]]) -> list[Listed]:
             label, video, start, end = (row[column] for column in columns)
             stem = f"{video}_{int(float(start)):06}_{int(float(end)):06}"
         except (IndexError, ValueError, OverflowError):
-            problem = f"the row {', '.join(row)[:80]!r} lacks a label, an id or its seconds"
-            raise UsageError(problem) from None
+            video = ""
+        if not video:
+            raise UsageError(f"the row {', '.join(row)[:80]!r} lacks a label, an id or its seconds")
         listed.append(Listed(stem, label, True, other_stem=video))
     return listed
