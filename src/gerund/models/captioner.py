@@ -39,16 +39,20 @@ class Captioner(Runner):
         """A question a picture. The likeliest token is taken, so the words are always the same."""
         talks, seen = self._start(self._see(pictures), questions)
         rows, heads, width = self.model.blueprint.past
-        past = np.zeros((rows, len(talks), heads, 0, width), np.float32)
+        # Of one size throughout, since OpenVINO builds new kernels for each shape that it meets.
+        room, known = max(len(talk.prompt) for talk in talks) + MAX_TOKENS, 0
+        past = np.zeros((rows, len(talks), heads, room, width), np.float32)
         # All go in step, so that none is padded: one with a longer prompt reads while others say.
         tokens = np.array([talk.prompt[: seen.shape[1]] for talk in talks], np.int64)
         while not all(map(self._has_ended, talks)):
-            logits, added = self.run("next-token", tokens, seen, past)
-            past, seen = np.concatenate([past, added], axis=3), np.zeros_like(seen[:, :1])
+            given = past if known else past[:, :, :, :0]
+            logits, added = self.run("next-token", tokens, seen, given, np.array([known], np.int64))
+            past[:, :, :, known : known + tokens.shape[1]] = added
+            known, seen = known + tokens.shape[1], np.zeros_like(seen[:, :1])
             tokens = logits.argmax(axis=1, keepdims=True)
             for talk, token in zip(talks, tokens, strict=True):
-                if past.shape[3] < len(talk.prompt):
-                    token[0] = talk.prompt[past.shape[3]]
+                if known < len(talk.prompt):
+                    token[0] = talk.prompt[known]
                 elif not self._has_ended(talk):
                     talk.answer.append(int(token[0]))
         return [" ".join(self._tokenizer().decode(talk.answer).split()) for talk in talks]

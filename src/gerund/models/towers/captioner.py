@@ -21,7 +21,7 @@ class NextTokenTower(TowerModule):
     """From tokens to the logits of the next, and to what later calls need to know of them.
 
     `seen` stands in for the picture's placeholder tokens. `past` holds the keys and values of the
-    earlier tokens, as (layers x 2, batch, heads, tokens, width).
+    earlier tokens, as (layers x 2, batch, heads, room, width), of which the first `known` are in use.
     """
 
     allows_half_precision = False  # It was trained in bf16, whose range fp16 lacks.
@@ -32,28 +32,31 @@ class NextTokenTower(TowerModule):
             token_example(5),
             (torch.zeros(2, 5, size), [FREE, FREE, size]),
             (torch.zeros(rows, 2, heads, 3, width), [rows, FREE, heads, FREE, width]),
+            (torch.tensor([2]), [1]),
         ]
         super().__init__(network.model.text_model, examples)
         self.head, self._placeholder = network.lm_head, network.config.image_token_id
 
-    def forward(self, tokens: Tensor, seen: Tensor, past: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, tokens: Tensor, seen: Tensor, past: Tensor, known: Tensor
+    ) -> tuple[Tensor, Tensor]:
         from transformers import DynamicCache
 
-        cache, known = DynamicCache(), past.shape[3]
+        cache, room = DynamicCache(), past.shape[3]
         for layer in range(len(self.network.layers)):
             cache.update(past[2 * layer], past[2 * layer + 1], layer)
-        everywhere = torch.arange(known + tokens.shape[1], device=tokens.device)
-        positions = everywhere[known:]
+        slots = torch.arange(room + tokens.shape[1], device=tokens.device)
+        is_visible = (slots < known) | ((slots >= room) & (slots <= slots[room:, None]))
         is_picture = (tokens == self._placeholder).unsqueeze(-1)
         states = self.network(
             None,
-            (everywhere <= positions[:, None])[None, None],
-            positions[None],
+            is_visible[None, None],
+            (slots[room:] - room + known)[None],
             cache,  # By position, since transformers renamed this parameter.
             inputs_embeds=torch.where(is_picture, seen, self.network.embed_tokens(tokens)),
             use_cache=True,
         ).last_hidden_state
-        added = [part[:, :, known:] for each in cache.layers for part in (each.keys, each.values)]
+        added = [part[:, :, room:] for each in cache.layers for part in (each.keys, each.values)]
         return self.head(states[:, -1]), torch.stack(added)
 
 
