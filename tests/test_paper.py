@@ -4,14 +4,19 @@ import shutil
 
 import numpy as np
 import pytest
+import timm
 from footage import plain, write
+from timm.models._hub import save_for_hf
+from tiny_paper_models import LAYERS, WORDS, save_embedder
 from transformers import RobertaConfig
 
 import gerund
 from gerund import ModelError, Settings, UsageError
 from gerund.descriptors import descriptor
+from gerund.models import hub
 from gerund.models.runner import Runner
 from gerund.models.wordnet import Synset, every_sense_of, synsets
+from gerund.store import summarise_store
 from gerund.video.file import VideoFile
 
 COLOURS = ["blue", "green", "red"]
@@ -84,8 +89,6 @@ def test_new_actions_and_thresholds_need_no_picture(paper, clips, towers_run, mo
 
 
 def test_without_the_cache_nothing_of_a_video_is_stored(paper, clips):
-    from gerund.store import summarise_store
-
     recognizer = paper(cache=False)
     before = summarise_store()
     list(recognizer.label_many(clips))
@@ -171,25 +174,24 @@ def test_the_authors_definition_joins_every_sense_of_every_lemma():
     ]
 
 
-def test_paper_exact_runs_the_papers_architectures_in_fp32(paper, tmp_path, monkeypatch, clips):
-    """With random weights, and fewer layers and classes, in folders that stand in for the hub."""
-    import timm
-    from timm.models._hub import save_for_hf
-    from tiny_paper_models import LAYERS, WORDS, save_embedder
-
-    from gerund.models import hub
-
-    shape = {"layers": [1, 1, 1, 1], "channels": (128,) * 4, "width_factor": 1}
-    monkeypatch.setattr(
-        timm.models.resnetv2, "ResNetV2", lambda real=timm.models.ResNetV2, **k: real(**k | shape)
-    )
+@pytest.mark.parametrize("is_full_size", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_paper_exact_runs_the_papers_architectures_in_fp32(
+    tmp_path, monkeypatch, clips, is_full_size
+):
+    """With random weights, in folders that stand in for the hub."""
+    layers = {"num_hidden_layers": 6} if is_full_size else LAYERS
+    if not is_full_size:
+        shape = {"layers": [1, 1, 1, 1], "channels": (128,) * 4, "width_factor": 1}
+        real = timm.models.ResNetV2
+        monkeypatch.setattr(timm.models.resnetv2, "ResNetV2", lambda **given: real(**given | shape))
     folders = {
-        "timm/resnetv2_152x2_bit.goog_in21k": tmp_path / "commit1",
-        "sentence-transformers/paraphrase-distilroberta-base-v2": tmp_path / "commit2",
+        "timm/resnetv2_152x2_bit.goog_in21k": tmp_path / f"bit-{is_full_size}",
+        "sentence-transformers/paraphrase-distilroberta-base-v2": tmp_path
+        / f"roberta-{is_full_size}",
     }
     bit, roberta = folders.values()
     save_for_hf(timm.create_model("resnetv2_152x2_bit.goog_in21k"), bit, safe_serialization=True)
-    save_embedder(roberta, RobertaConfig(vocab_size=len(WORDS), pad_token_id=0, **LAYERS))
+    save_embedder(roberta, RobertaConfig(vocab_size=len(WORDS), pad_token_id=0, **layers), tokens=4)
     monkeypatch.setattr(hub, "settings_file", lambda name, _, file: folders[name] / file)
     monkeypatch.setattr(hub, "_snapshot", lambda model: folders[model.source])
     captions = tmp_path / "captions.json"
@@ -200,10 +202,11 @@ def test_paper_exact_runs_the_papers_architectures_in_fp32(paper, tmp_path, monk
     prediction = recognizer.label(clips / "red.mp4")
 
     parts = prediction.explanation.decided.descriptors
-    (watcher,) = recognizer._descriptors["objects"].describers
+    (watcher,) = recognizer._job.summarisers["objects"].describers
     assert [(p.descriptor, p.weight) for p in parts] == [("objects", 0.6), ("sentences", 0.4)]
-    assert watcher.key == "objects/commit1/torch-fp32/cut16"
-    assert watcher.describe(np.zeros((1, 256, 256, 3), np.uint8)).dtype == np.float32
+    assert watcher.key == f"objects/{bit.name}/torch-fp32/cut16"
+    features = watcher.describe(np.zeros((1, 256, 256, 3), np.uint8))
+    assert (features.dtype, features.shape[1]) == (np.float32, 4096 if is_full_size else 128)
     with pytest.raises(UsageError, match="runs in fp32"):
         gerund.Recognizer(described, "paper-exact", engine="openvino")
     with pytest.raises(UsageError, match="distilroberta reads English only"):

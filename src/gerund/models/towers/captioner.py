@@ -21,7 +21,7 @@ class NextTokenTower(TowerModule):
     """From tokens to the logits of the next, and to what later calls need to know of them.
 
     `seen` stands in for the picture's placeholder tokens. `past` holds the keys and values of the
-    earlier tokens, as (layers x 2, batch, heads, room, width), of which the first `known` are in use.
+    earlier tokens, as (layers x 2, batch, heads, room, width). The first `known` are in use.
     """
 
     allows_half_precision = False  # It was trained in bf16, whose range fp16 lacks.
