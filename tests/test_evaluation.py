@@ -37,7 +37,9 @@ def test_the_figures_of_a_worked_case():
     found = figures([run_of([0, 0, 0, 0, 1], [1, 1, 5, 6, 0])])
 
     assert (found["top1"], found["top5"], found["mean_class"], found["no_vote"]) == (40, 60, 25, 20)
-    assert (found["top1_std"], found["top1_low"], found["top1_high"]) == (0, 11.76, 76.93)
+    assert (found["top1_std"], found["top1_low"], found["top1_high"]) == pytest.approx(
+        (0, 11.76, 76.93), abs=0.01
+    )
 
 
 def test_runs_weigh_alike_and_their_spread_widens_the_interval():
@@ -124,7 +126,7 @@ def test_a_sum_is_reported_with_its_parts_as_label_would_score_them(evaluate, pa
         answers = list(paper("blue, green, red", result.method).label_many(labelled))
         right = sum(f"/{each.action}/" in each.video for each in answers)
         assert (result.top1, result.videos, result.classes) == (100 * right / 4, 4, 3)
-        assert (result.top1, result.mean_class) == (75, 83.33)
+        assert (result.top1, result.mean_class) == (75, 83.3333)
 
 
 def test_each_run_trains_its_own_classifier_and_scores_its_own_videos(

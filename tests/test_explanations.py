@@ -7,6 +7,9 @@ from pathlib import Path
 import pytest
 from footage import plain
 
+from gerund.video.file import VideoFile
+from gerund.video.source import Shot
+
 
 def test_the_shares_are_each_descriptors_part_of_the_score(paper):
     prediction = paper(method="3*objects+sentences", explain=True).label(plain("red"))
@@ -65,6 +68,20 @@ def test_context_that_cannot_be_had_is_left_out(paper, clips, tmp_path):
 
     assert (no_video.action, no_video.explanation.context.objects) == ("blue", ())
     assert (no_captions.warning, no_captions.explanation.context.captions) == (None, ())
+
+
+def test_context_whose_frames_are_damaged_does_not_fail_the_video(paper, clips, monkeypatch):
+    shoot = VideoFile.shoot
+
+    def only_the_first(*call):
+        first, *others = shoot(*call)
+        return [first, *(Shot(None, is_damaged=True) for _ in others)]
+
+    monkeypatch.setattr(VideoFile, "shoot", only_the_first)
+
+    prediction = paper(method="objects", explain=True).label(clips / "red.mp4")
+
+    assert (prediction.action, prediction.explanation.context.captions) == ("red", ())
 
 
 @pytest.fixture

@@ -15,6 +15,7 @@ from footage import COLOURS, plain, write
 from gerund import VideoError, shelf
 from gerund.folders import store_file
 from gerund.models.openvino_engine import OpenVinoEngine
+from gerund.models.registry import find_model
 from gerund.store import summarise_store
 from gerund.video import identity
 from gerund.video.file import VideoFile
@@ -218,3 +219,17 @@ def test_a_full_disk_costs_one_notice_and_no_answer(batch):
     assert summarise_store().descriptions < 300
     assert finish(batch()) == ""
     assert summarise_store().descriptions == 300
+
+
+def test_descriptions_keep_the_keys_that_earlier_releases_stored_them_under(
+    recognizer, clips, tiny, cache
+):
+    recognizer().label(clips / "red.mp4")
+
+    with closing(sqlite3.connect(cache / "gerund-store.sqlite3")) as store:
+        keys = {key for (key,) in store.execute("SELECT descriptor FROM descriptions")}
+    appearance, motion = (find_model(str(folder)).revision for folder in tiny.values())
+    assert keys == {
+        f"appearance/{appearance}/openvino-int8/2x32-squash/r1",
+        f"motion/{motion}/openvino-int8/8x32-crop/r1",
+    }

@@ -167,10 +167,7 @@ def _if_possible(summariser: Summariser[Any], video: Watched) -> Any | None:
 
 
 def _column(rows: dict[Span, _Row], key: str) -> Description:
-    column = {span: array for span, row in rows.items() if (array := row[key].array) is not None}
-    if not column:
-        raise VideoError("its pictures cannot be decoded; the file is damaged or encrypted")
-    return column
+    return {span: array for span, row in rows.items() if (array := row[key].array) is not None}
 
 
 def _damage(rows: dict[Span, _Row]) -> str | None:

@@ -54,8 +54,8 @@ class Watched:
     """None where nothing about this video may be kept."""
 
     def by(self, describer: Describer) -> Description:
-        if describer.key not in self.descriptions:
-            raise VideoError("it was not watched")
+        if not self.descriptions.get(describer.key):
+            raise VideoError("its pictures cannot be decoded; the file is damaged or encrypted")
         return self.descriptions[describer.key]
 
 

@@ -68,7 +68,8 @@ def figures(runs: Sequence[Run]) -> dict[str, float]:
         "mean_class": fmean(fmean(a / b for a, b in run.by_class().values()) for run in runs),
         "no_vote": fmean((run.answers == NO_ANSWER).mean() for run in runs),
     }
-    return {name: round(100 * share, 2) for name, share in shares.items()}
+    # With fewer digits, 82.447 would become 82.45 and then be shown as 82.5.
+    return {name: round(100 * share, 4) for name, share in shares.items()}
 
 
 def distinct_videos(runs: Sequence[Run]) -> int:
