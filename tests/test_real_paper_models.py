@@ -9,7 +9,7 @@ from sentence_transformers import SentenceTransformer
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 import gerund
-from gerund.models.captioner import Captioner
+from gerund.models.captioner import END, Captioner
 from gerund.models.checkpoint import read_blueprint
 from gerund.models.classifier import Classifier
 from gerund.models.devices import choose_engine
@@ -84,7 +84,8 @@ def test_the_captioner_says_what_transformers_generates(samples):
     inputs = processor(
         text=prompt, images=picture, do_image_splitting=False, do_resize=False, return_tensors="pt"
     )
-    tokens = network.generate(**inputs, max_new_tokens=20, do_sample=False, use_cache=True)
+    end = processor.tokenizer.convert_tokens_to_ids(END)
+    tokens = network.generate(**inputs, max_new_tokens=20, eos_token_id=end, use_cache=True)
     expected = processor.decode(tokens[0, inputs.input_ids.shape[1] :], skip_special_tokens=True)
 
     captioner = Captioner(model, choose_engine("cpu", "torch"))
