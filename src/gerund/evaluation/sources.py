@@ -1,8 +1,8 @@
 """Where labelled videos come from: class folders, lists, or the ids in files of captions."""
 
 import os
-import unicodedata
 from collections.abc import Collection, Iterator, Sequence
+from functools import cache, partial
 from pathlib import PurePath, PurePosixPath
 from typing import NamedTuple
 
@@ -11,7 +11,8 @@ from gerund.errors import UsageError
 from gerund.evaluation.datasets import Dataset
 from gerund.evaluation.lists import Listed
 from gerund.observers.activitynet import id_of, stem_of
-from gerund.video.discovery import Unreadable, find_videos
+from gerund.paths import composed
+from gerund.video.discovery import find_videos, videos_in
 
 _SPLIT_FOLDERS = {"train", "training", "val", "valid", "validation", "test", "testing"}
 
@@ -22,15 +23,6 @@ class Labelled(NamedTuple):
     """As it was written. Empty where there is none."""
     is_found: bool = True
     may_be_missing: bool = False
-
-
-def videos_in(folder: str) -> list[str]:
-    videos = []
-    for found in find_videos(folder):
-        if isinstance(found, Unreadable):
-            raise UsageError(f"{found.video}: {found.error}")
-        videos.append(found)
-    return videos
 
 
 def from_folders(folder: str, classes: Collection[str], dataset: Dataset | None) -> list[Labelled]:
@@ -62,26 +54,29 @@ def _class_depth(trails: list[tuple[str, ...]]) -> int:
 
 
 def from_list(listed: Sequence[Listed], folder: str) -> Iterator[Labelled]:
-    by_stem: dict[str, list[str]] | None = None
+    by_stem = cache(partial(_videos_by_stem, folder))  # Only if some file is not where it is said.
     for entry in listed:
         path = os.path.normpath(os.path.join(folder, entry.path))
         if os.path.isfile(path):
             yield Labelled(path, entry.label)
             continue
-        if by_stem is None:
-            by_stem = {}
-            for video in find_videos(folder):
-                if isinstance(video, str):
-                    by_stem.setdefault(_composed(stem_of(video)), []).append(video)
-        found = _search(entry, by_stem)
+        found = _search(entry, by_stem())
         yield Labelled(found or entry.path, entry.label, bool(found), entry.is_official)
+
+
+def _videos_by_stem(folder: str) -> dict[str, list[str]]:
+    by_stem: dict[str, list[str]] = {}
+    for video in find_videos(folder):
+        if isinstance(video, str):
+            by_stem.setdefault(composed(stem_of(video)), []).append(video)
+    return by_stem
 
 
 def _search(entry: Listed, by_stem: dict[str, list[str]]) -> str | None:
     """For a file that lies deeper than the list says, or has another ending."""
-    stem, trail = _composed(stem_of(entry.path)), PurePosixPath(_composed(entry.path)).parent.parts
+    stem, trail = composed(stem_of(entry.path)), PurePosixPath(composed(entry.path)).parent.parts
     videos = by_stem.get(stem) or by_stem.get(entry.other_stem or "") or []
-    placed = [v for v in videos if PurePath(_composed(v)).parts[-1 - len(trail) : -1] == trail]
+    placed = [v for v in videos if PurePath(composed(v)).parts[-1 - len(trail) : -1] == trail]
     videos = (placed or videos) if entry.is_official else placed
     if len(set(map(os.path.dirname, videos))) > 1:
         raise UsageError(
@@ -103,7 +98,3 @@ def from_captions(
     if dataset is None or dataset.name != "ucf101":
         raise UsageError("only the ids of --dataset ucf101 hold their labels; give a --list")
     return [Labelled(video, dataset.label_in(stem_of(video)) or "") for video in sorted(ids)]
-
-
-def _composed(name: str) -> str:
-    return unicodedata.normalize("NFC", name)

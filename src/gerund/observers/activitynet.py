@@ -2,14 +2,13 @@
 
 import math
 import os
-import unicodedata
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from gerund.actions.words import whole_characters
 from gerund.errors import UsageError
-from gerund.paths import File
+from gerund.paths import File, composed
 from gerund.text_files import blamed_on, load_json, read_text
 from gerund.video.discovery import VIDEO_SUFFIXES
 
@@ -35,7 +34,7 @@ def read_events(file: File) -> dict[str, list[Event]]:
             document = document.get("results", document)
         if not isinstance(document, dict):
             raise UsageError(_EXPECTED)
-        events = {_composed(video): _events(video, entry) for video, entry in document.items()}
+        events = {composed(video): _events(video, entry) for video, entry in document.items()}
         if not any(events.values()):
             raise UsageError("it holds no captions")
     return {video: said for video, said in events.items() if said}
@@ -77,7 +76,7 @@ def id_of(path: str, ids: Collection[str]) -> str | None:
     """By the file's stem. ActivityNet's own files may lack the `v_` that its ids start with."""
     stem = stem_of(path)
     guesses = (path, os.path.basename(path), stem, f"v_{stem}")
-    return next((each for each in map(_composed, guesses) if each in ids), None)
+    return next((each for each in map(composed, guesses) if each in ids), None)
 
 
 def stem_of(path: str) -> str:
@@ -99,8 +98,3 @@ def rival_files(paths: Iterable[str], ids: Collection[str]) -> dict[str, str]:
             problem = f"the captions of {video!r} could be for {first} or {second}; rename one"
             problems |= {path: problem for files in by_folder.values() for path in files}
     return problems
-
-
-def _composed(name: str) -> str:
-    """macOS spells accents in file names as separate characters."""
-    return unicodedata.normalize("NFC", name)

@@ -1,16 +1,15 @@
 """The file that a trained observer lives in: safetensors, with a card in its metadata."""
 
-import hashlib
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from threading import Event
 from typing import Any
-
-import xxhash
 
 from gerund.errors import ModelError, cause
 from gerund.models.checkpoint import WEIGHTS_FILE
 from gerund.models.model import Model
+from gerund.video.identity import content_hash
 
 FORMAT_VERSION = 1
 OBSERVER_FILE = "observer.safetensors"
@@ -57,7 +56,6 @@ def identity_of(classifier: Model) -> str:
 
 def file_hash(file: Path) -> str:
     try:
-        with file.open("rb") as stream:
-            return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()
+        return content_hash(str(file), Event())
     except OSError as error:
         raise ModelError(f"cannot read {file}: {cause(error)}") from None

@@ -9,7 +9,7 @@ from gerund.errors import UsageError
 from gerund.messages import notice
 from gerund.observers.activitynet import Event, id_of, read_events, rival_files
 from gerund.paths import File, Files, distinct_paths
-from gerund.video.discovery import Unreadable, find_videos
+from gerund.video.discovery import videos_in
 
 _HELD_OUT_SHARE = 0.1
 
@@ -48,10 +48,7 @@ def _paths(videos: Files) -> list[str]:
     for given in distinct_paths(videos):
         if not os.path.exists(given):
             raise UsageError(f"{given}: no such file or folder")
-        for found in find_videos(given):
-            if isinstance(found, Unreadable):
-                raise UsageError(f"{found.video}: {found.error}")
-            paths.append(found)
+        paths += videos_in(given)
     return paths
 
 

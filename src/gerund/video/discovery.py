@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from gerund.errors import cause
+from gerund.errors import UsageError, cause
 
 _EXTENSIONS = (
     "264 265 3g2 3gp asf avi dav divx dv f4v flv gif h264 h265 hevc ivf m1v m2t m2ts m2v m4v mkv "
@@ -31,6 +31,16 @@ def find_videos(path: str) -> Iterator[str | Unreadable]:
     found = _walk(path, visited=set())
     yield next(found, Unreadable(path, "the folder holds no video files"))
     yield from found
+
+
+def videos_in(path: str) -> list[str]:
+    """For a job that must have them all, so that a folder which cannot be listed stops it."""
+    videos = []
+    for found in find_videos(path):
+        if isinstance(found, Unreadable):
+            raise UsageError(f"{found.video}: {found.error}")
+        videos.append(found)
+    return videos
 
 
 def _walk(folder: str, visited: set[str]) -> Iterator[str | Unreadable]:
