@@ -41,12 +41,15 @@ def add_up(votes: Sequence[Vote]) -> Tally:
     if all(vote.is_probability for vote in votes):
         parts = weights * shares
         return Tally(parts.sum(axis=0), parts)
-    softened = (1 - _EVEN_SHARE) * shares + _EVEN_SHARE / shares.shape[2]
-    pairs = zip(votes, np.log(softened), strict=True)
-    logits = np.stack([logs if vote.is_probability else vote.scores for vote, logs in pairs])
+    pairs = zip(votes, shares, strict=True)
+    logits = np.stack([_as_logits(own) if v.is_probability else v.scores for v, own in pairs])
     # A softmax sees only differences, so a part is a lead over the mean action.
     parts = weights * (logits - logits.mean(axis=2, keepdims=True))
     return Tally(softmax(parts.sum(axis=0)), parts)
+
+
+def _as_logits(shares: Array) -> Array:
+    return np.asarray(np.log((1 - _EVEN_SHARE) * shares + _EVEN_SHARE / shares.shape[1]))
 
 
 def _summing_to_one(rows: Array) -> Array:

@@ -28,9 +28,15 @@ class Toolkit:
         self, engine: Engine, choices: Mapping[str, File], language: str = ENGLISH
     ) -> None:
         self.engine, self._choices, self._language = engine, choices, language
+        self._models: dict[Role, Model] = {}
         self._runners: dict[Model, Runner] = {}
 
     def model(self, role: Role) -> Model:
+        if role not in self._models:
+            self._models[role] = self._find(role)
+        return self._models[role]
+
+    def _find(self, role: Role) -> Model:
         name = os.fspath(self._choices.get(role.name, role.default))
         model = find_model(name)
         if model.kind != role.kind:

@@ -46,11 +46,12 @@ def trained_observer(name: str, file: Path, toolkit: Toolkit) -> Observer:
 def _its_classifier(name: str, card: Card, toolkit: Toolkit) -> Model:
     """The very weights that it was trained on: another model's features would be noise to it."""
     model = toolkit.model(CLASSIFIER)
-    if identity_of(model) != card.classifier_identity:
-        with suppress(UsageError):  # Its folder has moved.
-            model = find_model(card.classifier, card.classifier_identity)
     if identity_of(model) == card.classifier_identity:
         return model
+    with suppress(UsageError):  # Its folder has moved.
+        model = find_model(card.classifier, card.classifier_identity)
+        if identity_of(model) == card.classifier_identity:
+            return model
     raise ModelError(
         f"{name} was trained on the features of {card.classifier}, which has moved or changed; "
         "give that model with --model objects=FOLDER"

@@ -83,7 +83,9 @@ def rows_of(event: Event, moments: Array) -> range:
     if event.end < event.start:
         return range(0)
     within = range(moments.searchsorted(event.start), moments.searchsorted(event.end, "right"))
+    if within:
+        return within
     distances = np.abs(moments - (event.start + event.end) / 2)
     nearest = int(distances.argmin())
     is_near = event.start - 1 <= moments[nearest] <= event.end + 1
-    return within or range(nearest, nearest + is_near)
+    return range(nearest, nearest + is_near)
