@@ -40,7 +40,8 @@ def csv_cell(text: str) -> str:
 def csv_table(rows: Iterable[Mapping[str, object]]) -> Iterator[str]:
     """Headed by the keys of the first row."""
     for number, row in enumerate(rows):
-        yield ",".join(row) + "\n" if number == 0 else ""
+        if number == 0:
+            yield ",".join(row) + "\n"
         yield csv_line(row.values())
 
 

@@ -53,11 +53,12 @@ def _table(
     heading = line("Score", "Action", "Video", bold=True)
     for prediction in predictions:
         if prediction.error is None:  # Errors have their line on standard error.
-            best, *others = prediction.top
-            lines = [line(f"{best.score:.0%}", best.action, prediction.video or "")]
             if prediction.action is None:
-                lines, others = [line("", _NONE, prediction.video or "")], []
-            lines += [line(f"{other.score:.0%}", other.action, dim=True) for other in others]
+                lines = [line("", _NONE, prediction.video or "")]
+            else:
+                best, *others = prediction.top
+                lines = [line(f"{best.score:.0%}", best.action, prediction.video or "")]
+                lines += [line(f"{other.score:.0%}", other.action, dim=True) for other in others]
             if prediction.explanation is not None:
                 for text, is_context in explanation_lines(prediction.explanation, room):
                     lines.append(styled(_INDENT + text, dim=is_context))

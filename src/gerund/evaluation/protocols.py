@@ -25,9 +25,13 @@ class Protocol:
     runs: int
 
     @property
+    def is_random(self) -> bool:
+        return self.classes < len(self.pool)
+
+    @property
     def name(self) -> str:
-        words = ["TruZe,"] * (self.split == TRUZE) + [str(self.classes)]
-        return " ".join([*words, *["random"] * (self.classes < len(self.pool)), "classes"])
+        name = f"{self.classes} random classes" if self.is_random else f"{self.classes} classes"
+        return f"TruZe, {name}" if self.split == TRUZE else name
 
     def draw(self, actions: ActionList, with_videos: Collection[int], seed: int) -> list[list[int]]:
         """A run in which no class has a video is drawn again.
@@ -67,9 +71,10 @@ def choose_protocols(
     if dataset is None or classes is not None or split is not None:
         raise UsageError("--table needs a --dataset, and chooses --classes and --split itself")
     sizes = [None, *dataset.subset_sizes]
-    return [_protocol(actions, dataset, size, runs, None) for size in sizes] + [
-        _protocol(actions, dataset, None, runs, TRUZE) for _ in dataset.truze[:1]
-    ]
+    table = [_protocol(actions, dataset, size, runs, None) for size in sizes]
+    if dataset.truze:
+        table.append(_protocol(actions, dataset, None, runs, TRUZE))
+    return table
 
 
 def _protocol(

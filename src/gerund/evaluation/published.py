@@ -29,11 +29,11 @@ def published(
     """Nothing unless the protocol is the paper's and `videos`, those of its pool, are all there."""
     members = tuple(sorted(descriptors))
     row = _FIGURES.get((dataset.name, protocol.split, protocol.classes))
-    is_ucf, is_random = dataset.name == "ucf101", protocol.classes < len(protocol.pool)
+    is_ucf = dataset.name == "ucf101"
     has_data = videos == _UCF_VIDEOS[protocol.split] if is_ucf else videos >= _LEAST_KINETICS_VIDEOS
     if not row or not has_data or members not in (_OBJECTS, _SENTENCES, _BOTH):
         return ()
-    if is_random and protocol.runs != DEFAULT_RUNS:
+    if protocol.is_random and protocol.runs != DEFAULT_RUNS:
         return ()
     top1, spread = row[(_OBJECTS, _SENTENCES, _BOTH).index(members)]
     figures = [Published(top1, spread, None if is_ucf else "on its 242,658 clips")]

@@ -9,6 +9,7 @@ from typing import Any
 
 from gerund.evaluation.metrics import NO_ANSWER
 from gerund.evaluation.report.record import Record
+from gerund.evaluation.trials import Contestant
 from gerund.formats import csv_cell, csv_line, csv_table
 from gerund.observers.observer_file import OBSERVER_FILE, file_hash
 from gerund.version import __version__
@@ -32,7 +33,7 @@ def run_json(record: Record) -> Iterator[str]:
         "input_hashes": dict(_input_hashes(record)),
         "language": record.actions.language,
         "settings": asdict(record.settings),
-        "methods": {each.name: _method(record, at) for at, each in enumerate(record.contestants)},
+        "methods": {each.name: _method(record, each) for each in record.contestants},
         "counts": asdict(record.evaluation.counts),
         "actions": names,
         "results": results,
@@ -40,8 +41,8 @@ def run_json(record: Record) -> Iterator[str]:
     yield json.dumps(document, indent=1) + "\n"
 
 
-def _method(record: Record, at: int) -> dict[str, Any]:
-    name, ensemble = record.contestants[at].name, record.contestants[at].ensemble
+def _method(record: Record, contestant: Contestant) -> dict[str, Any]:
+    name, ensemble = contestant.name, contestant.ensemble
     described = {"terms": [*map(asdict, ensemble.method.terms)], "models": record.models[name]}
     if not ensemble.method.reads_descriptions:
         return described
