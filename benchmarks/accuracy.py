@@ -1,7 +1,4 @@
-"""Top-1 accuracy of every method and of the peers, against each set's whole class list.
-
-The data folder also holds `texts/SET`, the descriptions that the paper's authors collected.
-"""
+"""Top-1 accuracy of every method and of the peers, against each set's whole class list."""
 
 import logging
 from collections.abc import Sequence
@@ -13,13 +10,13 @@ from clip_sets import SETS, print_heading, print_row
 import gerund
 from gerund.evaluation.metrics import wilson
 
-TEXTS = {"ucf101-stills": "ucf101", "jhmdb": "hmdb51"}
-
 
 def main() -> None:
     parser = clip_sets.arguments(__doc__)
-    parser.add_argument("--methods", nargs="*", default=["default", "fast", "paper"])
-    parser.add_argument("--described", nargs="*", default=["paper"], help="with descriptions")
+    parser.add_argument("--methods", nargs="*", default=["default", "fast", "best", "paper"])
+    parser.add_argument(
+        "--described", nargs="*", default=["default", "paper"], help="with descriptions"
+    )
     parser.add_argument("--peers", nargs="*", default=["xclip", "siglip"])
     parser.add_argument("--engine", default="auto")
     parser.add_argument("--precision", default="fp32", help="of the peers: fp32 or bf16")
@@ -33,12 +30,10 @@ def main() -> None:
         for method in methods:
             columns = [
                 gerund.evaluate(
-                    options.data / "clips" / clips.name,
+                    clips.folder,
                     clips.actions,
                     method,
-                    descriptions=options.data / "texts" / TEXTS.get(clips.name, clips.name)
-                    if is_described
-                    else None,
+                    descriptions=clips.texts if is_described else None,
                     engine=options.engine,
                 ).results
                 for clips in sets

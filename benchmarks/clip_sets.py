@@ -1,16 +1,20 @@
 """The labelled clips that the benchmarks run on.
 
-The data folder holds `clips/SET/CLASS/VIDEO`, and `actions/NAME.txt` with every class name.
+The data folder holds `clips/SET/CLASS/VIDEO`, and `actions/NAME.txt` with every class name, and
+`texts/NAME` with the descriptions that the paper's authors collected.
 """
 
 import argparse
-from dataclasses import dataclass
+import csv
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gerund import read_actions
 from gerund.actions.words import letters_of
 
 SETS = ("ucf101", "kinetics400", "jhmdb", "ucf101-stills")
+
+_TEXTS = {"ucf101-stills": "ucf101", "jhmdb": "hmdb51"}
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,8 @@ class ClipSet:
     actions: list[str]
     videos: list[Path]
     labels: list[str]
+    folder: Path
+    texts: Path
 
 
 def load(data: Path, name: str) -> ClipSet:
@@ -28,7 +34,20 @@ def load(data: Path, name: str) -> ClipSet:
     by_letters = {letters_of(action): action for action in actions}
     videos = sorted(folder.glob("*/*"))
     labels = [by_letters[letters_of(video.parent.name)] for video in videos]
-    return ClipSet(name, actions, videos, labels)
+    return ClipSet(name, actions, videos, labels, folder, data / "texts" / _TEXTS.get(name, name))
+
+
+def reworded(clips: ClipSet, wording: str) -> ClipSet:
+    """With the classes that have clips put in other words, which are model-written."""
+    with Path(__file__).with_name("wordings.csv").open(encoding="utf-8") as file:
+        words = {letters_of(row["class"]): row[wording] for row in csv.DictReader(file)}
+    labels = [words[letters_of(label)] for label in clips.labels]
+    return replace(clips, actions=sorted(set(labels)), labels=labels)
+
+
+def outside_share(actions: int) -> float:
+    """What the scores assume: the share of videos that show none of so many actions."""
+    return 0.5 * min(5 / actions, 1) ** 0.5
 
 
 def arguments(description: str | None) -> argparse.ArgumentParser:

@@ -45,8 +45,11 @@ def tiny_options(tiny):
 
 @pytest.fixture
 def recognizer(tiny):
+    """The toy clips are blank screens, so it forces a choice unless it is given a strictness."""
+
     def make(actions="red, green, blue", method="default", **settings):
-        return gerund.Recognizer(actions, method, **({"models": tiny, "device": "cpu"} | settings))
+        defaults = {"models": tiny, "device": "cpu", "forced_choice": "strictness" not in settings}
+        return gerund.Recognizer(actions, method, **(defaults | settings))
 
     return make
 
@@ -75,6 +78,7 @@ def paper(tiny_paper, tiny_captioner):
     def make(actions="red, green, blue", method="paper", models=(), **options):
         is_observed = "captions" not in options and (method != "objects" or "explain" in options)
         defaults = {"device": "cpu", "engine": "torch", "observers": [tiny_captioner] * is_observed}
+        defaults["forced_choice"] = "strictness" not in options
         models = tiny_paper | dict(models)
         return gerund.Recognizer(actions, method, models=models, **(defaults | options))
 
@@ -86,7 +90,7 @@ def paper_options(tiny_paper, paper, clips, monkeypatch):
     paper(method="objects")  # so that no test sees the notices of the first run
     monkeypatch.chdir(clips.parent)
     models = [f"--model={role}={folder}" for role, folder in tiny_paper.items()]
-    return [*models, "--device=cpu", "--engine=torch"]
+    return [*models, "--device=cpu", "--engine=torch", "--forced-choice"]
 
 
 @pytest.fixture

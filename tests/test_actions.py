@@ -183,7 +183,6 @@ def test_a_bad_file_is_named_with_the_cause(tmp_path, name, content, cause):
     [
         (" , ", "empty"),
         ([], "empty"),
-        ("surfing hiking", "only action"),
         ("golf, chess; darts", "both commas and semicolons"),
         ("BrushHair, brush_hair", "same action"),
         ("golf, ???", "no words"),

@@ -18,7 +18,7 @@ ACTIONS = ("--actions", "red, green, blue")
 def label(command, recognizer, tiny_options, clips, monkeypatch):
     recognizer()  # so that no test sees the notices of the first conversion
     monkeypatch.chdir(clips.parent)
-    return lambda *arguments: command("label", *arguments, *tiny_options)
+    return lambda *arguments: command("label", *arguments, *tiny_options, "--forced-choice")
 
 
 def test_the_table(label):

@@ -202,12 +202,15 @@ def test_descriptions_give_meaning_to_names_that_have_none(paper, folder, method
     assert [recognizer.label(plain(c)).action for c in ("red", "green")] == ["stop", "go"]
 
 
-def test_a_method_that_reads_no_descriptions_says_so(recognizer, folder, caplog):
-    (folder / "red.txt").write_text(RIDING)
+@pytest.mark.parametrize("method", ["appearance", "motion"])
+def test_a_description_moves_a_prompted_descriptor(recognizer, folder, method):
+    (folder / "red.txt").write_text("It is all blue.")
 
-    recognizer(method="fast", descriptions=folder, engine="torch")
+    def score(**settings):
+        top = recognizer(method=method, engine="torch", **settings).label(plain("blue")).top
+        return next(each.score for each in top if each.action == "red")
 
-    assert "this method has neither" in caplog.text
+    assert score(descriptions=folder) > score()
 
 
 def test_the_command_shows_what_is_kept_and_its_json_is_an_action_file(

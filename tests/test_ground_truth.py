@@ -28,7 +28,7 @@ def make(*paths, text=""):
 
 def labels(source="data", lists=(), dataset=None, actions=None, ids=()):
     """By file name; a missing video's has a question mark."""
-    truth = read_ground_truth(source, lists, datasets().get(dataset), actions, ids, "en")
+    truth = read_ground_truth(source, lists, datasets().get(dataset), actions, ids, "en", False)
     pairs = zip(truth.videos, truth.labels, strict=True)
     return {
         os.path.basename(each.video) + "?" * (not each.is_found): truth.actions.names[at]

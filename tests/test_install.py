@@ -38,6 +38,7 @@ def test_the_installed_command_labels_a_clip(source, tmp_path, clips, tiny_optio
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
 
     call = ["label", clips / "red.mp4", "--actions=red, blue", "--format=jsonl", *tiny_options]
+    call.append("--forced-choice")
     row = json.loads(run(home / "bin/gerund", *call, cwd=tmp_path))
 
     assert row["action"] == "red"

@@ -4,7 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gerund import UsageError
-from gerund.descriptors.similarity import MeanEmbedding, cosine_scorer
+from gerund.background.embeddings import Background
+from gerund.descriptors.phrasebook import Phrasebook
+from gerund.descriptors.similarity import MeanEmbedding
 from gerund.methods import Term, parse_method
 from gerund.vectors import softmax, unit
 from gerund.watching import Watched
@@ -13,6 +15,10 @@ from gerund.watching import Watched
 def summary_of(spans):
     watched = Watched(None, {"key": dict(enumerate(spans))}, None)
     return MeanEmbedding("key", None, None).summarise(watched)
+
+
+def cosine_scorer(actions):
+    return Phrasebook(actions, Background(actions[:0], None), np.zeros((len(actions), 0), bool), 1)
 
 
 @given(st.integers(1, 10**6), st.sampled_from(["", " "]))
@@ -27,7 +33,7 @@ def test_a_sum_is_read_with_its_weights(thousandths, gap):
 @pytest.mark.parametrize(
     ("method", "cause"),
     [
-        ("quick", "choose from default, fast, paper, paper-exact, appearance, motion"),
+        ("quick", "choose from default, fast, best, paper, paper-exact, appearance, motion"),
         ("appearance+", "unknown method"),
         ("-1*motion", "unknown method"),
         ("0*motion", "weight"),

@@ -1,6 +1,7 @@
 """The paper's method from raw video, on toy models."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from transformers import RobertaConfig
 import gerund
 from gerund import ModelError, Settings, UsageError
 from gerund.descriptors import descriptor
+from gerund.fitted import CALIBRATIONS
 from gerund.models import hub
 from gerund.models.runner import Runner
 from gerund.models.wordnet import Synset, every_sense_of, synsets
@@ -49,7 +51,14 @@ def test_the_papers_descriptors_add_to_the_others(paper, tiny, clips):
     assert [prediction.action for prediction in recognizer.label_many(clips)] == COLOURS
 
 
-def test_paper_is_the_mean_of_its_parts(paper):
+@pytest.fixture
+def unsharpened(monkeypatch):
+    """So that scores are a linear function of Eq. 1's shares, whatever the descriptors."""
+    plain_one = replace(CALIBRATIONS["english"]["objects"], sharpness=1)
+    monkeypatch.setattr("gerund.judging.judge.calibration_for", lambda *_: plain_one)
+
+
+def test_paper_is_the_mean_of_its_parts(unsharpened, paper):
     objects, sentences, both = (
         {each.action: each.score for each in paper(method=method).label(plain("red")).top}
         for method in ("objects", "sentences", "paper")
@@ -113,11 +122,11 @@ def test_each_setting_reaches_its_equation(paper):
 
     assert counted(objects_per_video=1, objects_per_action=0) == 1
     assert counted(objects_per_video=0, objects_per_action=7) == 7
-    assert [each.score for each in explained("sentences", actions_per_video=1).top] == [1, 0, 0]
+    assert [each.score for each in explained("sentences", actions_per_video=1).top][1:] == [0, 0]
     assert explained("sentences", seed=1).top != explained("sentences", seed=2).top
 
 
-def test_objects_alone_names_no_action_when_it_has_no_vote(paper):
+def test_objects_alone_names_no_action_when_it_has_no_vote(unsharpened, paper):
     strict = Settings(objects_per_video=1)
 
     alone = paper("green, blue", "objects", settings=strict).label(plain("red"))
@@ -198,7 +207,9 @@ def test_paper_exact_runs_the_papers_architectures_in_fp32(
     captions.write_text('{"results": {"red": [{"sentence": "A red wall"}]}}')
     described = {"red": ["It is red.", "A red wall."], "blue": []}
 
-    recognizer = gerund.Recognizer(described, "paper-exact", captions=captions, explain=True)
+    recognizer = gerund.Recognizer(
+        described, "paper-exact", captions=captions, explain=True, forced_choice=True
+    )
     prediction = recognizer.label(clips / "red.mp4")
 
     parts = prediction.explanation.decided.descriptors

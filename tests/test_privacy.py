@@ -122,7 +122,8 @@ def test_only_the_first_run_connects_and_only_to_download(watched, hub, tmp_path
 
     on_torch, connections = watched(model, "--actions=red, blue", "--engine=torch")
 
-    assert (on_torch.returncode, on_torch.stderr, connections) == (0, "", [])
+    assert (on_torch.returncode, connections) == (0, [])
+    assert on_torch.stderr.count("\n") == 1  # that it reads the background phrases
 
 
 def test_a_model_that_cannot_be_had_is_one_line(watched, hub):

@@ -128,7 +128,7 @@ def test_openvino_agrees_with_avx2_forced(case, tmp_path):
     ],
 )
 def test_real_clips_get_the_right_actions(samples, method, language, actions):
-    recognizer = gerund.Recognizer(actions, method, language=language)
+    recognizer = gerund.Recognizer(actions, method, language=language, forced_choice=True)
 
     predictions = recognizer.label_many(samples / clip for clip in CLIPS[:2])
 
@@ -136,7 +136,7 @@ def test_real_clips_get_the_right_actions(samples, method, language, actions):
 
 
 def test_decoded_frames_get_the_files_action(samples):
-    with av.open(str(samples / "bikes.mp4")) as container:
+    with av.open(str(samples / "carphone_pristine.mp4")) as container:
         frames = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
 
-    assert gerund.label(frames, "surfing, riding a bike, cooking").action == "riding a bike"
+    assert gerund.label(frames, "surfing, sitting in a car").action == "sitting in a car"

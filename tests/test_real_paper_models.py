@@ -100,6 +100,6 @@ def test_real_clips_get_the_right_actions(samples, method):
     actions = ["riding a bike", "sitting in a car", "surfing", "cooking", "playing guitar"]
     clips = [samples / "bikes.mp4", samples / "carphone_pristine.mp4"]
 
-    predictions = gerund.Recognizer(actions, method).label_many(clips)
+    predictions = gerund.Recognizer(actions, method, forced_choice=True).label_many(clips)
 
     assert [prediction.action for prediction in predictions] == actions[:2]

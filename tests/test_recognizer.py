@@ -8,6 +8,8 @@ from PIL import Image
 
 import gerund
 from gerund import UsageError, VideoError
+from gerund.judging.calibration import calibration_for
+from gerund.methods import parse_method
 from gerund.models.dual_encoder import DualEncoder
 from gerund.models.engine import workers
 from gerund.video.file import VideoFile
@@ -24,7 +26,9 @@ def test_each_clip_gets_its_action(recognizer, clips, method, engine):
 
 
 def test_one_call_gives_a_ranking_under_the_names_as_written(tiny, clips):
-    prediction = gerund.label(clips / "red.mp4", ["GREEN", "Red", "blue_"], models=tiny)
+    prediction = gerund.label(
+        clips / "red.mp4", ["GREEN", "Red", "blue_"], models=tiny, forced_choice=True
+    )
 
     scores = [entry.score for entry in prediction.top]
     assert (prediction.action, prediction.score) == ("Red", scores[0])
@@ -37,7 +41,8 @@ def test_one_call_gives_a_ranking_under_the_names_as_written(tiny, clips):
 def test_a_sum_is_the_weighted_mean_of_its_parts_logits(recognizer):
     def log_odds(method):
         best, other = recognizer("red, blue", method).label(plain("red")).top
-        return np.log(best.score / other.score)
+        witnesses = [term.descriptor for term in parse_method(method).terms]
+        return np.log(best.score / other.score) / calibration_for(witnesses, "en").sharpness
 
     expected = (log_odds("appearance") + 3 * log_odds("motion")) / 4
 

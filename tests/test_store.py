@@ -174,6 +174,7 @@ def batch(tmp_path, recognizer, tiny_options):
         "red, green, blue",
         "-f",
         "jsonl",
+        "--forced-choice",
     ]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     return lambda **settings: subprocess.Popen([*call, *tiny_options], **pipes, **settings)

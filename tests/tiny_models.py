@@ -10,6 +10,7 @@ from transformers import AutoModel, CLIPConfig, SiglipConfig, XCLIPConfig
 from gerund.descriptors.appearance import TEMPLATES
 
 WORDS = ["<pad>", "<unknown>", *COLOURS, "<end>"]  # CLIP finds the end as the highest id.
+NAMES = [*COLOURS, "whatever"]  # Unknown words, and so the background phrases, look black.
 LAYERS = {
     "hidden_size": 32,
     "intermediate_size": 64,
@@ -52,10 +53,12 @@ def save_untrained(folder, config):
 def save_trained(folder, family):
     network, tokenizer = save_untrained(folder, config_of(family))
     tokenizer.enable_padding(length=16)
-    prompts = [template.format(colour) for template in TEMPLATES for colour in COLOURS]
+    prompts = [template.format(colour, colour) for template in TEMPLATES for colour in NAMES]
     tokens = torch.tensor([row.ids for row in tokenizer.encode_batch(prompts)])
-    answers = torch.arange(len(prompts)) % len(COLOURS)
-    pixels = (torch.tensor([*COLOURS.values()]) / 127.5 - 1)[..., None, None].expand(-1, -1, 32, 32)
+    answers = torch.arange(len(prompts)) % len(NAMES)
+    pixels = (torch.tensor([*COLOURS.values(), (0, 0, 0)]) / 127.5 - 1)[..., None, None].expand(
+        -1, -1, 32, 32
+    )
     embed = network.get_video_features if family == "xclip" else network.get_image_features
     pixels = pixels[:, None].expand(-1, 8, -1, -1, -1) if family == "xclip" else pixels
 

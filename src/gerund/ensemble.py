@@ -1,17 +1,30 @@
 """A method's descriptors with their models: what labelling and evaluation both score with."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from gerund.actions.action_list import ActionList
 from gerund.descriptors import DESCRIPTORS
-from gerund.descriptors.descriptor import Scorer, Setup
+from gerund.descriptors.descriptor import Descriptor, Scorer, Setup
+from gerund.descriptors.paraphrases import paraphrase_book
+from gerund.descriptors.phrasebook import Phrasebook
 from gerund.descriptors.soft_labels import soft_labelled
 from gerund.fusion import Vote
 from gerund.methods import Method
 from gerund.models.embedder import EMBEDDER, Embedder
 from gerund.settings import Settings
+from gerund.vectors import Floats
+
+Summaries: TypeAlias = Mapping[str, Sequence[Any]]
+"""By descriptor, one for each video."""
+
+
+def some_of(summaries: Summaries, videos: Sequence[int]) -> Summaries:
+    return {name: [each[at] for at in videos] for name, each in summaries.items()}
 
 
 @dataclass(frozen=True)
@@ -19,10 +32,15 @@ class Jury:
     """The descriptors, fitted to some actions."""
 
     method: Method
+    setup: Setup
+    actions: ActionList
+    descriptors: Mapping[str, Descriptor]
     scorers: Mapping[str, Scorer]
 
-    def votes(self, summaries: Mapping[str, Sequence[Any]]) -> dict[str, Vote]:
-        """`summaries` has, by descriptor, one for each video."""
+    def only(self, members: Collection[str]) -> "Jury":
+        return replace(self, method=self.method.only(members))
+
+    def votes(self, summaries: Summaries) -> dict[str, Vote]:
         return {
             term.descriptor: Vote(
                 self.scorers[term.descriptor](summaries[term.descriptor]),
@@ -31,6 +49,21 @@ class Jury:
             )
             for term in self.method.terms
         }
+
+    def vectors(self, descriptor: str, summaries: Summaries) -> Floats:
+        return np.stack([*map(self.descriptors[descriptor].vector, summaries[descriptor])])
+
+    @cached_property
+    def witnesses(self) -> list[str]:
+        """Those that say whether any action is there. The paper's two are far worse at it."""
+        members = [name for name in DESCRIPTORS if self.method.has(name)]
+        return [name for name in members if not DESCRIPTORS[name].gives_probabilities] or members
+
+    @cached_property
+    def phrasebooks(self) -> dict[str, Phrasebook]:
+        """By witness."""
+        own = {n: book for n in self.witnesses if isinstance(book := self.scorers[n], Phrasebook)}
+        return own or dict.fromkeys(self.witnesses, paraphrase_book(self.actions, self.setup))
 
 
 class Ensemble:
@@ -42,12 +75,12 @@ class Ensemble:
         }
 
     def keep_sentences(self, actions: ActionList, settings: Settings) -> ActionList:
-        if not self.method.reads_descriptions:
-            return actions
-        embedder = self.setup.toolkit.runner(Embedder, EMBEDDER)
-        return soft_labelled(actions, embedder, settings.sentences_per_action)
+        count = settings.sentences_per_action
+        if not (self.method.has_embedder or 0 < count < max(map(len, actions.sentences))):
+            return actions  # All are kept, and the embedder is not worth its download.
+        return soft_labelled(actions, self.setup.toolkit.runner(Embedder, EMBEDDER), count)
 
     def fit(self, actions: ActionList, settings: Settings) -> Jury:
         """`settings` may keep fewer objects a video than the setup's, but not more."""
         scorers = {name: each.fit(actions, settings) for name, each in self.descriptors.items()}
-        return Jury(self.method, scorers)
+        return Jury(self.method, self.setup, actions, self.descriptors, scorers)

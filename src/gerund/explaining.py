@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from gerund.descriptors.descriptor import Scorer, Setup
+from gerund.descriptors.descriptor import Setup
 from gerund.descriptors.objects import Affinity, Sighting, Spotter
 from gerund.descriptors.sparsity import top
-from gerund.fusion import Tally, Vote
+from gerund.ensemble import Jury
+from gerund.judging.judge import Judge, Verdicts
 from gerund.methods import Method
 from gerund.models.classifier import CLASSIFIER
 from gerund.models.wordnet import synsets
@@ -17,11 +18,12 @@ from gerund.results import Context, Decision, Explanation, Part, SeenObject
 from gerund.watching import Summariser
 
 MAX_COUNTED_OBJECTS, MAX_CONTEXT_OBJECTS = 20, 3
+_RIVALS = 3
 
 
 class Explainer:
     def __init__(self, method: Method, setup: Setup, actions: Sequence[str]) -> None:
-        self._terms, self._actions = method.terms, actions
+        self._actions = actions
         self._classes = setup.toolkit.model(CLASSIFIER).blueprint.classes
         self.extras: dict[str, Summariser[Any]] = {}
         """What the method would not look at by itself."""
@@ -33,15 +35,11 @@ class Explainer:
             )
 
     def explain(
-        self,
-        summaries: Mapping[str, Any],
-        scorers: Mapping[str, Scorer],
-        votes: Sequence[Vote],
-        tally: Tally,
+        self, summaries: Mapping[str, Any], judge: Judge, verdicts: Verdicts, is_none: bool
     ) -> Explanation:
         """For one video. `summaries` are by the names of the descriptors and of the extras."""
-        answer = int(tally.scores[0].argmax())
-        sighting, affinity = summaries["objects"], scorers.get("objects")
+        answer = int(verdicts.shares[0].argmax())
+        sighting, affinity = summaries["objects"], judge.jury.scorers.get("objects")
         counted: tuple[SeenObject, ...] = ()
         if isinstance(affinity, Affinity):
             counted = self._counted(sighting, affinity, answer)
@@ -50,18 +48,24 @@ class Explainer:
         account = summaries.get("sentences")
         return Explanation(
             Decision(
-                self._parts(votes, tally, answer),
+                self._actions[answer] if verdicts.shares.any() else None,
+                self._parts(judge.jury, verdicts, answer),
                 counted,
                 tuple(account.captions) if account else (),
+                _rounded(verdicts.lifts[0, answer]) if judge.correction else None,
             ),
             Context(self._likeliest(sighting), tuple(summaries.get("captions") or ())),
+            tuple(judge.read_signs.strongest_rivals(verdicts.summaries, _RIVALS))
+            if is_none
+            else (),
         )
 
-    def _parts(self, votes: Sequence[Vote], tally: Tally, answer: int) -> tuple[Part, ...]:
-        given, parts = tally.parts[:, 0, answer], []
+    def _parts(self, jury: Jury, verdicts: Verdicts, answer: int) -> tuple[Part, ...]:
+        given, parts = verdicts.tally.parts[:, 0, answer], []
         shares = given / given.sum() if given.sum() > 0 else np.zeros_like(given)
-        for term, vote, share in zip(self._terms, votes, shares, strict=True):
-            (own,) = vote.shares
+        for term, share in zip(jury.method.terms, shares, strict=True):
+            alone = Judge(jury.only([term.descriptor]))
+            (own,) = alone.hear(verdicts.summaries, verdicts.votes).shares
             action = self._actions[own.argmax()] if own.any() else None
             score = _rounded(own.max()) if own.any() else None
             parts.append(Part(term.descriptor, term.weight, _rounded(share), action, score))

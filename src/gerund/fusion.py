@@ -31,6 +31,13 @@ class Tally:
     """Videos x actions. A row sums to 1, or to 0 where no descriptor has a vote."""
     parts: Array
     """Descriptors x videos x actions: what each one put into the sum."""
+    are_logits: bool
+    """The parts, rather than probabilities."""
+
+    @property
+    def logits(self) -> Array:
+        """Videos x actions, in the order of the scores."""
+        return np.asarray(self.parts.sum(axis=0)) if self.are_logits else _as_logits(self.scores)
 
 
 def add_up(votes: Sequence[Vote]) -> Tally:
@@ -40,12 +47,12 @@ def add_up(votes: Sequence[Vote]) -> Tally:
     weights = _summing_to_one(weights.T).T[..., np.newaxis]
     if all(vote.is_probability for vote in votes):
         parts = weights * shares
-        return Tally(parts.sum(axis=0), parts)
+        return Tally(parts.sum(axis=0), parts, are_logits=False)
     pairs = zip(votes, shares, strict=True)
     logits = np.stack([_as_logits(own) if v.is_probability else v.scores for v, own in pairs])
     # A softmax sees only differences, so a part is a lead over the mean action.
     parts = weights * (logits - logits.mean(axis=2, keepdims=True))
-    return Tally(softmax(parts.sum(axis=0)), parts)
+    return Tally(softmax(parts.sum(axis=0)), parts, are_logits=True)
 
 
 def _as_logits(shares: Array) -> Array:

@@ -1,13 +1,13 @@
 """Methods: which descriptors are added up, with what weights and frame budgets."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from gerund.actions.language import ENGLISH
 from gerund.descriptors import DESCRIPTORS
 from gerund.errors import UsageError, unknown
-from gerund.messages import notice
+from gerund.fitted import TUNING
 from gerund.models.classifier import CLASSIFIER
 from gerund.models.devices import choose_engine
 from gerund.models.embedder import EMBEDDER
@@ -32,8 +32,11 @@ class Method:
     def has(self, descriptor: str) -> bool:
         return any(term.descriptor == descriptor for term in self.terms)
 
+    def only(self, descriptors: Collection[str]) -> "Method":
+        return replace(self, terms=tuple(t for t in self.terms if t.descriptor in descriptors))
+
     @property
-    def reads_descriptions(self) -> bool:
+    def has_embedder(self) -> bool:
         return any(EMBEDDER in DESCRIPTORS[term.descriptor].roles for term in self.terms)
 
     @property
@@ -42,8 +45,15 @@ class Method:
 
 
 METHODS = {
-    "default": Method((Term("appearance"), Term("motion", 0.5))),
+    "default": Method((Term("appearance"), Term("motion", TUNING.motion_weight))),
     "fast": Method((Term("appearance", frames=1),)),
+    "best": Method(
+        (
+            Term("appearance"),
+            Term("detail", TUNING.best_detail_weight),
+            Term("motion", TUNING.best_motion_weight),
+        )
+    ),
     "paper": Method((Term("objects"), Term("sentences"))),
     "paper-exact": Method((Term("objects", 0.6), Term("sentences", 0.4)), follows_authors=True),
 }
@@ -75,16 +85,12 @@ def _parse_part(text: str, method: str) -> Method:
     return replace(named, terms=tuple(replace(t, weight=weight * t.weight) for t in named.terms))
 
 
-def check_inputs_are_read(
-    methods: Mapping[str, Method], has_observers: bool, has_descriptions: bool
-) -> None:
+def check_observers_are_read(methods: Mapping[str, Method], has_observers: bool) -> None:
     """So that nobody takes an answer to rest on what played no part in it."""
     if has_observers and not any(each.has("sentences") for each in methods.values()):
         raise UsageError(
             f"the method {next(iter(methods))!r} reads no captions; use --method sentences or paper"
         )
-    if has_descriptions and not any(each.reads_descriptions for each in methods.values()):
-        notice("only objects and sentences read descriptions, and this method has neither")
 
 
 def toolkit_for(

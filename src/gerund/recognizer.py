@@ -9,18 +9,22 @@ from typing import Any, TypeAlias
 from gerund import pipeline
 from gerund.actions.action_list import Actions, action_list
 from gerund.actions.descriptions import with_descriptions
+from gerund.actions.matching import NONE
 from gerund.descriptors.descriptor import Setup
 from gerund.descriptors.sparsity import top as top_places
 from gerund.ensemble import Ensemble
 from gerund.errors import UsageError, VideoError
 from gerund.explaining import Explainer
-from gerund.fusion import add_up
-from gerund.methods import check_inputs_are_read, parse_method, toolkit_for
+from gerund.judging.examples import GivenExamples, find_examples, watch_examples
+from gerund.judging.judge import Judge
+from gerund.judging.rule import rule_for
+from gerund.methods import check_observers_are_read, parse_method, toolkit_for
 from gerund.observers.activitynet import rival_files
 from gerund.observers.caption_file import CaptionFile, captioned_in
 from gerund.paths import File, Files, distinct_paths
 from gerund.results import Prediction, Scored
 from gerund.settings import Settings
+from gerund.vectors import Array
 from gerund.video.discovery import Unreadable, find_videos
 from gerund.video.frames import FrameArray, Frames
 from gerund.video.sampling import label_spans
@@ -34,9 +38,15 @@ class Recognizer:
     Args:
         actions: Names, one string with commas between them, a mapping from names to the
             sentences that describe them, or the `Path` of a file.
-        method: `default`, `fast`, `paper`, `paper-exact`, or a sum such as `default+0.25*objects`.
+        method: `default`, `fast`, `best`, `paper`, `paper-exact`, or a sum: `default+0.2*objects`.
         language: The code of the language that the actions are in.
         top: How many actions `Prediction.top` ranks.
+        strictness: How likely it must be that a video shows any of the actions, or else the answer
+            is None. Between 0 and 1, and 0.5 by default.
+        forced_choice: Whether every video is known to show one of the actions.
+        multi_label: Whether each `Prediction` lists every action that is `present`.
+        examples: A folder with a folder of clips for some actions, or a mapping from actions to
+            clips. Those of the folder `none`, or of the key None, show no action.
         explain: Whether each `Prediction` gets an `explanation`.
         descriptions: A folder of raw text, with a file for each action.
         observers: Captioners, and folders that `train_observer` wrote.
@@ -55,6 +65,10 @@ class Recognizer:
         *,
         language: str = "en",
         top: int = 5,
+        strictness: float | None = None,
+        forced_choice: bool = False,
+        multi_label: bool = False,
+        examples: GivenExamples | None = None,
         explain: bool = False,
         descriptions: File | None = None,
         observers: Files = (),
@@ -71,7 +85,9 @@ class Recognizer:
         chosen = parse_method(method, self._actions.language)
         observer_names, caption_names = distinct_paths(observers), distinct_paths(captions)
         is_observed = bool(observer_names or caption_names) and not explain
-        check_inputs_are_read({method: chosen}, is_observed, descriptions is not None)
+        check_observers_are_read({method: chosen}, is_observed)
+        self._rule = rule_for(self._actions, strictness, forced_choice, multi_label)
+        example_clips = find_examples(examples, self._actions)
         if descriptions is not None:
             self._actions = with_descriptions(self._actions, descriptions)
         setup = Setup(
@@ -86,7 +102,8 @@ class Recognizer:
         self._explainer = Explainer(chosen, setup, self.actions) if explain else None
         setup.toolkit.prepare()
         self._actions = ensemble.keep_sentences(self._actions, setup.settings)
-        self._jury = ensemble.fit(self._actions, setup.settings)
+        jury = ensemble.fit(self._actions, setup.settings)
+        self._judge = Judge(jury, watch_examples(example_clips, ensemble, cache))
         extras = self._explainer.extras if self._explainer else {}
         self._job = pipeline.Job(ensemble.descriptors, label_spans, cache, extras)
 
@@ -135,22 +152,32 @@ class Recognizer:
                     yield self._predict(result)
 
     def _predict(self, video: pipeline.Described) -> Prediction:
-        votes = [*self._jury.votes({n: [each] for n, each in video.summaries.items()}).values()]
-        tally = add_up(votes)
-        (scores,) = tally.scores
-        ranking = top_places(scores, 0)[: self._top]
-        top = tuple(Scored(self.actions[at], round(float(scores[at]), 4)) for at in ranking)
+        verdicts = self._judge.hear({name: [each] for name, each in video.summaries.items()})
+        (action,), (score,), (chances,) = self._rule.answers(verdicts)
+        ranking, has_score = top_places(verdicts.shares[0], 0), not math.isnan(score)
+        explanation = None
+        if self._explainer:
+            is_none = action == NONE and has_score
+            explanation = self._explainer.explain(video.summaries, self._judge, verdicts, is_none)
         return Prediction(
             video.video,
-            top[0].action if scores.any() else None,
-            top[0].score if scores.any() else None,
-            top,
+            None if action == NONE else self.actions[action],
+            round(float(score), 4) if has_score else None,
+            self._scored(ranking[: self._top], chances),
             video.extent.duration if video.extent else None,
             self._warning(video),
-            explanation=self._explainer.explain(video.summaries, self._jury.scorers, votes, tally)
-            if self._explainer
-            else None,
+            explanation=explanation,
+            present=self._present(verdicts.each[0], action) if self._rule.is_multi_label else None,
         )
+
+    def _present(self, chances: Array, answer: int) -> tuple[Scored, ...]:
+        if answer == NONE:
+            return ()
+        others = (at for at in top_places(chances, 0) if chances[at] >= self._rule.strictness)
+        return self._scored(dict.fromkeys([answer, *others]), chances)
+
+    def _scored(self, places: Iterable[int], chances: Array) -> tuple[Scored, ...]:
+        return tuple(Scored(self.actions[at], round(float(chances[at]), 4)) for at in places)
 
     def _warning(self, video: pipeline.Described) -> str | None:
         warnings = [video.extent.warning] if video.extent and video.extent.warning else []

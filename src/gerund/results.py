@@ -6,7 +6,7 @@ from typing import Any
 
 @dataclass(frozen=True, slots=True)
 class Scored:
-    """An action, named as the user wrote it, and its share (0 to 1) among the offered actions."""
+    """An action, named as the user wrote it, and the chance (0 to 1) that the video shows it."""
 
     action: str
     score: float
@@ -59,9 +59,13 @@ class Part:
 class Decision:
     """What the answer was computed from."""
 
+    action: str | None
+    """The likeliest one, which the rest is about. None where no descriptor had a vote."""
     descriptors: tuple[Part, ...]
     objects: tuple[SeenObject, ...]
     captions: tuple[Caption, ...]
+    examples: float | None
+    """The logits that the user's examples added to it, if there are any."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +80,8 @@ class Context:
 class Explanation:
     decided: Decision
     context: Context
+    background: tuple[str, ...] = ()
+    """For "none of these": the background phrases that suit the video best."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,8 +91,9 @@ class Prediction:
     video: str | None
     """The path as it was given, or None for an array of frames."""
     action: str | None = None
-    """None also where no descriptor had a vote."""
+    """None for "none of these"."""
     score: float | None = None
+    """The chance that the answer is right, also where that is None."""
     top: tuple[Scored, ...] = ()
     """The likeliest actions, best first."""
     duration: float | None = None
@@ -95,6 +102,8 @@ class Prediction:
     """Set when only a part of the video could be read, or a file of captions lacks it."""
     error: str | None = None
     explanation: Explanation | None = None
+    present: tuple[Scored, ...] | None = None
+    """With `multi_label`: every action that the video shows, likeliest first."""
 
     def to_dict(self) -> dict[str, Any]:
         """The row that `gerund label --format jsonl` prints."""
@@ -104,15 +113,17 @@ class Prediction:
             "video": self.video,
             "action": self.action,
             "score": self.score,
-            "top": [{"action": entry.action, "score": entry.score} for entry in self.top],
+            "top": [*map(asdict, self.top)],
             "duration": self.duration,
         }
+        if self.present is not None:
+            row["present"] = [*map(asdict, self.present)]
         if self.warning is not None:
             row["warning"] = self.warning
         if self.explanation is not None:
-            row["explanation"] = asdict(self.explanation, dict_factory=_with_lists)
+            row["explanation"] = asdict(self.explanation, dict_factory=with_lists)
         return row
 
 
-def _with_lists(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+def with_lists(fields: list[tuple[str, Any]]) -> dict[str, Any]:
     return {name: list(value) if isinstance(value, tuple) else value for name, value in fields}

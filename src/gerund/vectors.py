@@ -20,3 +20,17 @@ def unit(vectors: Array) -> Floats:
 def softmax(logits: Array, dtype: type[np.floating] = np.float64) -> Array:
     powers = np.exp(logits - logits.max(axis=-1, keepdims=True), dtype=dtype)
     return np.asarray(powers / powers.sum(axis=-1, keepdims=True))
+
+
+def log_sum_exp(logits: Array) -> Array:
+    """Along the last axis."""
+    most = logits.max(axis=-1)
+    return np.asarray(most + np.log(np.exp(logits - most[..., np.newaxis]).sum(axis=-1)))
+
+
+def log_softmax(logits: Array) -> Array:
+    return np.asarray(logits - log_sum_exp(logits)[..., np.newaxis])
+
+
+def log_sigmoid(logits: Array) -> Array:
+    return np.asarray(-np.logaddexp(0, -logits))

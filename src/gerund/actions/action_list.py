@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -44,6 +44,9 @@ class ActionList:
             tuple(self.sentences[at] for at in places),
         )
 
+    def undescribed(self) -> "ActionList":
+        return replace(self, sentences=((),) * len(self.names))
+
 
 def action_list(actions: Actions, language: str = ENGLISH) -> ActionList:
     """Read and check names, a string of them, names with their texts, or the `Path` of a file."""
@@ -62,11 +65,6 @@ def action_list(actions: Actions, language: str = ENGLISH) -> ActionList:
         by_words[words] = name
     if not names:
         raise UsageError('the list of actions is empty; name some, such as "surfing, hiking"')
-    if len(names) == 1:
-        raise UsageError(
-            f"{names[0]!r} is the only action, so every video would get it; "
-            'add what else may be happening, with commas, as in "surfing, hiking"'
-        )
     sentences = tuple(_checked_sentences(name, texts[name], code) for name in names)
     return ActionList(tuple(names), tuple(by_words), code, sentences)
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from gerund.actions.action_list import ActionList
 from gerund.actions.language import windows_code_page
+from gerund.actions.matching import Matcher
 from gerund.actions.sentences import MIN_WORDS, distinct, is_long_enough, split_sentences
-from gerund.actions.words import as_words, letters_of
 from gerund.errors import UsageError
 from gerund.messages import listed, notice
 from gerund.paths import File
@@ -42,22 +42,14 @@ def with_descriptions(actions: ActionList, folder: File) -> ActionList:
 
 def _assign(files: Sequence[Path], actions: ActionList) -> tuple[list[list[Path]], list[str]]:
     """The files of each action, and the names of those left over."""
-    by_words = {words: at for at, words in enumerate(actions.words)}
-    by_letters: dict[str, list[int]] = {}
-    for words, at in by_words.items():
-        by_letters.setdefault(letters_of(words), []).append(at)
     owned: list[list[Path]] = [[] for _ in actions.words]
-    strays = []
+    matcher, strays = Matcher(actions), []
     for file in files:
-        words = as_words(_stem(file))
-        owners = [by_words[words]] if words in by_words else by_letters.get(letters_of(words), [])
-        if len(owners) > 1:
-            first, second = (actions.names[at] for at in owners[:2])
-            raise UsageError(f"{file} could describe {first!r} or {second!r}; rename it")
-        if owners and not file.is_dir():
-            owned[owners[0]].append(file)
-        else:
+        owner = matcher.place(_stem(file), file)
+        if owner is None or file.is_dir():
             strays.append(file.name)
+        else:
+            owned[owner].append(file)
     return owned, strays
 
 

@@ -1,8 +1,7 @@
 """`gerund evaluate`."""
 
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
@@ -10,12 +9,8 @@ from typer import Argument, Option
 from gerund.cli import options
 from gerund.cli.options import Format
 from gerund.errors import UsageError
-from gerund.formats import csv_table, json_array, json_lines
-from gerund.messages import notice, printable
+from gerund.messages import notice
 from gerund.settings import Settings
-
-if TYPE_CHECKING:
-    from gerund.evaluation.outcome import Evaluation
 
 
 def evaluate(
@@ -48,6 +43,11 @@ def evaluate(
         list[str] | None,
         Option(metavar="SETTING=N,N", help="Try these values, in every combination. Repeatable."),
     ] = None,
+    as_label: Annotated[
+        bool, Option("--as-label", help='Score the answers of label too, with "none of these".')
+    ] = False,
+    strictness: options.Strictness = None,
+    examples: options.Examples = None,
     report: Annotated[
         Path | None, Option(metavar="DIR", help="Save a page, and all that repeats the run.")
     ] = None,
@@ -70,6 +70,7 @@ def evaluate(
 ) -> None:
     """Measure a method on labelled videos."""
     from gerund.cli.destination import destination, format_for
+    from gerund.cli.evaluate_output import render
     from gerund.evaluation import run
 
     output_format = output_format or format_for(output)
@@ -88,6 +89,9 @@ def evaluate(
             table=table,
             sweep=sweep,
             vary=_values_to_try(vary or []),
+            as_label=as_label,
+            strictness=strictness,
+            examples=options.only(examples, "--examples"),
             report=report,
             language=language,
             descriptions=options.only(descriptions, "--descriptions"),
@@ -107,7 +111,7 @@ def evaluate(
         )
         if output or output_format is not Format.TABLE:
             notice(str(evaluation.counts))
-        for text in _render(evaluation, output_format):
+        for text in render(evaluation, output_format):
             out.write(text)
     raise typer.Exit(1 if any(each.is_failure for each in evaluation.skipped) else 0)
 
@@ -122,41 +126,3 @@ def _values_to_try(choices: list[str]) -> dict[str, list[int]]:
             example = "objects-per-action=10,20,50"
             raise UsageError(f"--vary {choice} is not in the form {example}") from None
     return values
-
-
-def _render(evaluation: "Evaluation", output_format: Format) -> Iterator[str]:
-    if output_format is Format.TABLE:
-        return _table(evaluation)
-    if output_format is Format.CSV:
-        return csv_table(evaluation.to_flat_dicts())
-    return (json_array if output_format is Format.JSON else json_lines)(evaluation.to_dicts())
-
-
-def _table(evaluation: "Evaluation") -> Iterator[str]:
-    results = evaluation.results
-    columns = {
-        "Protocol": ["" if each.part_of else each.protocol for each in results],
-        **{
-            name.replace("_", "-"): [str(getattr(each.settings, name) or "all") for each in results]
-            for name in evaluation.varied_settings()
-        },
-        "Method": ["  " * bool(each.part_of) + printable(each.method) for each in results],
-        "Videos": [f"{each.videos:,}" for each in results],
-        "Runs": [str(each.runs) for each in results],
-        "Top-1": [each.top1_text for each in results],
-        "95% interval": [each.interval_text for each in results],
-        "Top-5": [f"{each.top5:.1f}" for each in results],
-        "Mean class": [f"{each.mean_class:.1f}" for each in results],
-        "Zero-shot": [each.strictly for each in results],
-        "Paper": ["; ".join(map(str, each.published)) for each in results],
-    }
-    padded = []
-    for heading, cells in columns.items():
-        if any(cells):
-            pad = (
-                str.ljust if heading in ("Protocol", "Method", "Zero-shot", "Paper") else str.rjust
-            )
-            width = max(map(len, [heading, *cells]))
-            padded.append([pad(cell, width) for cell in [heading, *cells]])
-    yield f"{evaluation.counts}\n\n"
-    yield from ("  ".join(row).rstrip() + "\n" for row in zip(*padded, strict=True))

@@ -7,7 +7,7 @@ from textwrap import TextWrapper
 from gerund.messages import printable
 from gerund.results import Caption, Explanation, Part, SeenObject
 
-CSV_COLUMNS = ("shares", "objects", "captions", "context_objects", "context_captions")
+CSV_COLUMNS = ("shares", "objects", "captions", "context_objects", "context_captions", "background")
 
 _OBJECTS_SHOWN, _CAPTIONS_SHOWN = 3, 9
 
@@ -21,12 +21,17 @@ def explanation_lines(explanation: Explanation, width: int) -> Iterator[tuple[st
 
     decided, context = explanation.decided, explanation.context
     lines = ["Decided by"]
+    if explanation.background:
+        lines = ["More like", *details(["; ".join(explanation.background)])]
+        lines.append(f"The likeliest action is {decided.action}, by" if decided.action else "Votes")
     for part in decided.descriptors:
         lines.append(f"  {part.share:>5.0%}  {part.descriptor:<10}  {_alone(part)}")
         if part.descriptor == "objects":
             lines += details(_object_lines(decided.objects))
         if part.descriptor == "sentences":
             lines += details(_caption_lines(decided.captions))
+    if decided.examples is not None:
+        lines.append(f"{'':9}examples    {decided.examples:+.1f} to its logit")
     yield from ((printable(line), False) for line in lines)
     if context.objects or context.captions:
         yield "Context only, with no effect on the answer", True
@@ -46,6 +51,7 @@ def explanation_cells(explanation: Explanation | None) -> list[str | None]:
             [caption.text for caption in decided.captions],
             [f"{seen.name}: {seen.definition}" for seen in context.objects],
             [caption.text for caption in context.captions],
+            explanation.background,
         )
     ]
 

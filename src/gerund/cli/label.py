@@ -28,6 +28,14 @@ def label(
         int | None,
         typer.Option(min=1, metavar="N", help="Actions shown for each video: 1, or 5 in JSON."),
     ] = None,
+    strictness: options.Strictness = None,
+    forced_choice: Annotated[
+        bool, typer.Option("--forced-choice", help='Always name an action, never "none of these".')
+    ] = False,
+    multi_label: Annotated[
+        bool, typer.Option("--multi-label", help="Name every action that a video shows.")
+    ] = False,
+    examples: options.Examples = None,
     explain: Annotated[
         bool, typer.Option("--explain", help="Say why: each descriptor's share, objects, captions.")
     ] = False,
@@ -46,9 +54,9 @@ def label(
     engine: options.Engine = "auto",
     no_cache: options.NoCache = False,
 ) -> None:
-    """Say which of the actions each video shows."""
+    """Say which of the actions each video shows, if any."""
     from gerund.cli.destination import destination, format_for
-    from gerund.cli.label_output import render
+    from gerund.cli.label_output import Layout, render
     from gerund.methods import parse_method
     from gerund.recognizer import Recognizer
 
@@ -66,6 +74,10 @@ def label(
             method,
             language=language,
             top=top,
+            strictness=strictness,
+            forced_choice=forced_choice,
+            multi_label=multi_label,
+            examples=options.only(examples, "--examples"),
             explain=explain,
             descriptions=options.only(descriptions, "--descriptions"),
             observers=observer or (),
@@ -88,8 +100,8 @@ def label(
             progress(predictions, "Labelling", "videos", total or len(videos)) as bar,
         ):
             told = _with_problems_told(bar, failed)
-            names = recognizer.actions
-            for text in render(told, output_format, names, top, explain, out.has_colour):
+            layout = Layout(recognizer.actions, top, explain, multi_label, out.has_colour)
+            for text in render(told, output_format, layout):
                 out.write(text)
     raise typer.Exit(1 if failed else 0)
 

@@ -37,7 +37,7 @@ Method = Annotated[
         "--method",
         "-m",
         metavar="METHOD",
-        help="default, fast, paper, paper-exact, or a sum: appearance+0.25*objects.",
+        help="default, fast, best, paper, paper-exact, or a sum: appearance+0.25*objects.",
     ),
 ]
 Models = Annotated[
@@ -45,12 +45,22 @@ Models = Annotated[
     Option(
         "--model",
         metavar="ROLE=MODEL",
-        help="An alias, Hugging Face id or folder for appearance, motion, objects or embedder.",
+        help="An alias, Hugging Face id or folder for the role of a descriptor, or embedder.",
     ),
 ]
 Descriptions = Annotated[
     list[Path] | None,
     Option("--descriptions", metavar="DIR", help="Raw text about the actions, a file each."),
+]
+Strictness = Annotated[
+    float | None,
+    Option(
+        metavar="P", help='From 0 to 1: the higher, the more often "none of these". Default 0.5.'
+    ),
+]
+Examples = Annotated[
+    list[Path] | None,
+    Option("--examples", metavar="DIR", help="A few clips of some actions, a folder each."),
 ]
 Observers = Annotated[
     list[str] | None,

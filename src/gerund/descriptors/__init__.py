@@ -2,6 +2,7 @@
 
 from gerund.descriptors.appearance import Appearance
 from gerund.descriptors.descriptor import Descriptor
+from gerund.descriptors.detail import Detail
 from gerund.descriptors.motion import Motion
 from gerund.descriptors.objects import Objects
 from gerund.descriptors.sentences import Sentences
@@ -9,6 +10,7 @@ from gerund.descriptors.sentences import Sentences
 DESCRIPTORS: dict[str, type[Descriptor]] = {
     "appearance": Appearance,
     "motion": Motion,
+    "detail": Detail,
     "objects": Objects,
     "sentences": Sentences,
 }

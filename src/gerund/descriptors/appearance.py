@@ -1,46 +1,35 @@
 """`appearance`: image-text embeddings of single frames, against prompts made of each action."""
 
+from collections.abc import Sequence
 from typing import ClassVar
 
-from gerund.actions.action_list import ActionList
-from gerund.descriptors.descriptor import Scorer, Setup
-from gerund.descriptors.similarity import MeanEmbedding, cosine_scorer
-from gerund.models.dual_encoder import DualEncoder
+from gerund.descriptors.descriptor import Setup
+from gerund.descriptors.similarity import Prompted
 from gerund.models.toolkit import Role
-from gerund.settings import Settings
-from gerund.video.sampling import View
-
-ENCODER = Role("appearance", "image-text", "siglip2-base")
 
 # Some suit a phrase ("a dog barks"), some a noun ("archery") and some a verb ("surfing"). No one
 # of them is reliably best, and their mean improves with their number.
 TEMPLATES = (
-    "{}",
-    "{}.",
-    "a photo of {}.",
-    "this is a photo of {}.",
-    "a video of {}.",
-    "a video frame of {}.",
-    "a demonstration of {}.",
-    "a person {}.",
-    "a photo of a person {}.",
-    "a video of a person {}.",
-    "a video of a person doing {}.",
-    "someone is performing the action of {}.",
+    "{0}",
+    "{1}.",
+    "a photo of {0}.",
+    "this is a photo of {1}.",
+    "a video of {1}.",
+    "a video frame of {1}.",
+    "a demonstration of {1}.",
+    "a person {1}.",
+    "a photo of a person {1}.",
+    "a video of a person {1}.",
+    "a video of a person doing {0}.",
+    "someone is performing the action of {1}.",
 )
-DEFAULT_FRAMES = 2
 
 
-class Appearance(MeanEmbedding):
-    roles: ClassVar[tuple[Role, ...]] = (ENCODER,)
+class Appearance(Prompted):
+    roles: ClassVar[tuple[Role, ...]] = (Role("appearance", "image-text", "siglip2-base"),)
     is_english_only: ClassVar[bool] = False
-    gives_probabilities: ClassVar[bool] = False
+    templates: ClassVar[Sequence[str]] = TEMPLATES
+    usual_frames: ClassVar[int] = 2
 
     def __init__(self, setup: Setup, frames: int | None) -> None:
-        self._encoder = encoder = setup.toolkit.runner(DualEncoder, ENCODER)
-        view = View(frames or DEFAULT_FRAMES, encoder.model.blueprint.framing)
-        super().__init__(f"appearance/{encoder.key}", view, encoder.embed_pictures)
-
-    def fit(self, actions: ActionList, settings: Settings) -> Scorer:
-        prompts = [tuple(each.format(words) for each in TEMPLATES) for words in actions.words]
-        return cosine_scorer(self._encoder.embed_prompts(prompts))
+        super().__init__(setup, frames or self.usual_frames)

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Protocol, TypeAlias
 
 from gerund.actions.action_list import ActionList
 from gerund.errors import UsageError
+from gerund.fitted import TUNING, Tuning
 from gerund.models.toolkit import Role, Toolkit
 from gerund.observers.caption_file import CaptionFile
 from gerund.settings import Settings
@@ -28,6 +29,7 @@ class Setup:
     caption_files: Sequence[CaptionFile] = ()
     follows_authors: bool = False
     """Where the code of the paper's authors differs from gerund's reading of the paper."""
+    tuning: Tuning = TUNING
 
 
 class Descriptor(Summariser[Any], Protocol):
@@ -41,6 +43,9 @@ class Descriptor(Summariser[Any], Protocol):
         """`frames` is the method's budget for a span, where the descriptor leaves a choice."""
 
     def fit(self, actions: ActionList, settings: Settings) -> Scorer: ...
+
+    def vector(self, summary: Any) -> Floats:
+        """The video at length 1, in the space of its model's texts."""
 
 
 def check_size(actions: int, others: int, what: str) -> None:

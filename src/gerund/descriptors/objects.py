@@ -1,6 +1,7 @@
 """`objects` (Eq. 3, 4, 5 and 7): what is seen, against the objects that suit each action."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -90,12 +91,18 @@ class Objects(Spotter):
         super().__init__(setup)
         self._embedder = setup.toolkit.runner(Embedder, EMBEDDER)
 
+    def vector(self, summary: Sighting) -> Floats:
+        return unit(summary.probabilities @ self._definitions[summary.objects])
+
     def fit(self, actions: ActionList, settings: Settings) -> Affinity:
         count, as_authors = settings.objects_per_action, self._setup.follows_authors
         check_size(len(actions.names), min(count or self.classes, self.classes), "objects each")
-        definitions = definition_vectors(self.classes, self._embedder, every_sense=as_authors)
         groups = texts_of(actions, as_authors)
         if as_authors:
             groups = [(" ".join(group),) for group in groups]
         means = [vectors.mean(axis=0) for vectors in self._embedder.embed_groups(groups)]
-        return Affinity(definitions, unit(np.stack(means)), count, settings.objects_per_video)
+        return Affinity(self._definitions, unit(np.stack(means)), count, settings.objects_per_video)
+
+    @cached_property
+    def _definitions(self) -> Floats:
+        return definition_vectors(self.classes, self._embedder, self._setup.follows_authors)

@@ -51,6 +51,9 @@ class Sentences:
         vector = stored_vector(video.store, key, text, lambda: self._embedder.embed_whole(joined))
         return Account(captions, vector)
 
+    def vector(self, summary: Account) -> Floats:
+        return summary.embedding
+
     def fit(self, actions: ActionList, settings: Settings) -> Scorer:
         groups = texts_of(actions, self._setup.follows_authors)
         check_size(len(groups), sum(map(len, groups)), "sentences in all")

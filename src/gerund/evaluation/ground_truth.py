@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from gerund.actions.action_list import ActionList, Actions, action_list
+from gerund.actions.matching import NONE, means_none
 from gerund.actions.words import as_words, letters_of, without_numbering
 from gerund.errors import UsageError
 from gerund.evaluation.datasets import Dataset
@@ -19,7 +20,7 @@ class GroundTruth:
     actions: ActionList
     videos: list[Labelled]
     labels: list[int]
-    """For each video, the place of its action."""
+    """For each video, the place of its action, or `NONE`."""
     unlabelled: list[Labelled]
     """Videos with no label, or with one that is none of the actions."""
 
@@ -31,22 +32,35 @@ def read_ground_truth(
     actions: Actions | None,
     captioned: Collection[str],
     language: str,
+    allows_none: bool,
 ) -> GroundTruth:
-    """`captioned` are the ids that stand in for videos where there is no source."""
+    """`captioned` are the ids that stand in for videos where there is no source.
+
+    With `allows_none`, a video whose label is no action counts as showing none of them.
+    """
     actions = dataset.classes if actions is None and dataset else actions
     offered = None if actions is None else action_list(actions, language)
     known = set(map(letters_of, offered.words)) if offered else set()
     videos = _distinct(_labelled(source, lists, dataset, known, captioned, language))
     written = list(dict.fromkeys(video.label for video in videos if video.label))
-    offered = offered or _own_actions(written, language)
+    offered = offered or _own_actions(written, language, allows_none)
     places = dict(zip(written, _places(written, offered), strict=True))
+    if allows_none:
+        others = [label for label, at in places.items() if at is None]
+        places |= dict.fromkeys(others, NONE)
+        if named := [label for label in others if not means_none(label)]:
+            notice(f'labels that match no class, and count as "none": {listed(named, 10)}')
+    elif len(offered.names) == 1:
+        raise UsageError(f"{offered.names[0]!r} is the only class; add others, or use --as-label")
+    elif nones := [name for name in offered.names if means_none(name)]:
+        notice(f"{nones[0]!r} is taken for an action; if it means no action, use --as-label")
     if strays := Counter(each.label for each in videos if places.get(each.label, 0) is None):
         names = [f"{name} ({count:,})" for name, count in strays.items()]
         notice(f"labels that match no class, whose videos are left out: {listed(names)}")
     if blank := [each.video for each in videos if not each.label]:
         notice(f"videos with no label, which are left out: {listed(blank, 5)}")
     kept = [(each, at) for each in videos if (at := places.get(each.label)) is not None]
-    if not kept:
+    if all(at == NONE for _, at in kept):
         raise UsageError(
             f"no video has one of the classes as its label, such as {offered.names[0]!r}; "
             "put the videos in a folder for each class, or give a --list"
@@ -94,12 +108,13 @@ def _distinct(videos: list[Labelled]) -> list[Labelled]:
     return list(firsts.values())
 
 
-def _own_actions(labels: list[str], language: str) -> ActionList:
+def _own_actions(labels: list[str], language: str, allows_none: bool) -> ActionList:
     """`Surfing` and `surfing` are one class."""
+    labels = [each for each in labels if not (allows_none and means_none(each))]
     if numbers := [each for each in labels if not any(map(str.isalpha, each))]:
         raise UsageError(f"the label {numbers[0]!r} names no action; labels must be words")
     names = sorted({letters_of(each): each for each in reversed(labels)}.values(), key=as_words)
-    if len(names) < 2:
+    if len(names) < (1 if allows_none else 2):
         raise UsageError(
             f"found {f'only the class {names[0]!r}' if names else 'no class folders'}; put the "
             "videos in a folder for each class, or name the classes with --actions or --dataset"

@@ -7,9 +7,8 @@ from statistics import NormalDist, fmean, pstdev
 
 import numpy as np
 
+from gerund.actions.matching import NONE
 from gerund.vectors import Array
-
-NO_ANSWER = -1
 
 _Z = NormalDist().inv_cdf(0.975)
 
@@ -22,7 +21,7 @@ class Run:
     videos: Array
     labels: Array
     answers: Array
-    """`NO_ANSWER` where no descriptor had a vote."""
+    """`NONE` where no descriptor had a vote."""
     scores: Array
     """Of the answers."""
     ranks: Array
@@ -48,7 +47,7 @@ def ranked(scores: Array, right: Array) -> tuple[Array, Array, Array]:
     own = np.take_along_axis(scores, right[:, np.newaxis], axis=1)
     is_earlier = np.arange(scores.shape[1]) < right[:, np.newaxis]
     ranks = 1 + ((scores > own) | ((scores == own) & is_earlier)).sum(axis=1)
-    answers = np.where(scores.any(axis=1), scores.argmax(axis=1), NO_ANSWER)
+    answers = np.where(scores.any(axis=1), scores.argmax(axis=1), NONE)
     return answers, scores.max(axis=1), ranks * (own[:, 0] > 0)
 
 
@@ -66,10 +65,18 @@ def figures(runs: Sequence[Run]) -> dict[str, float]:
         "top1_high": min(mean + math.hypot(high - mean, margin), 1),
         "top5": fmean(run.top(5) for run in runs),
         "mean_class": fmean(fmean(a / b for a, b in run.by_class().values()) for run in runs),
-        "no_vote": fmean((run.answers == NO_ANSWER).mean() for run in runs),
+        "no_vote": fmean((run.answers == NONE).mean() for run in runs),
     }
     # With fewer digits, 82.447 would become 82.45 and then be shown as 82.5.
     return {name: round(100 * share, 4) for name, share in shares.items()}
+
+
+def calibration_error(scores: Array, is_right: Array) -> float:
+    """The mean gap between score and share right, over ten bins of equal width."""
+    has_score = ~np.isnan(scores)
+    scores, is_right = scores[has_score], is_right[has_score]
+    gaps = np.bincount(np.minimum(10 * scores, 9).astype(int), scores - is_right)
+    return float(np.abs(gaps).sum() / max(len(scores), 1))
 
 
 def distinct_videos(runs: Sequence[Run]) -> int:

@@ -1,8 +1,9 @@
 """What an evaluation finds."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from typing import Any
 
+from gerund.results import with_lists
 from gerund.settings import Settings
 
 
@@ -41,6 +42,59 @@ class Published:
         return f"{self.top1}{spread} {self.note or ''}".strip()
 
 
+@dataclass(frozen=True)
+class ActionFigures:
+    action: str
+    videos: int
+    answers: int
+    """How often it was named."""
+    precision: float | None
+    recall: float | None
+
+    def __str__(self) -> str:
+        return f"{self.action}: {percent_text(self.precision)} / {percent_text(self.recall)}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnswerFigures:
+    """Of the answers as `label` gives them. A percentage is None where it would be of nothing."""
+
+    strictness: float
+    precision: float | None
+    recall: float | None
+    none_recall: float | None
+    """Of the videos that show no offered action, those that got "none of these"."""
+    calibration_error: float
+    suggested_strictness: float | None
+    suggested_precision: float | None
+    suggested_recall: float | None
+    by_action: tuple[ActionFigures, ...]
+
+    @property
+    def overall(self) -> ActionFigures:
+        videos = sum(each.videos for each in self.by_action)
+        answers = sum(each.answers for each in self.by_action)
+        return ActionFigures("(all)", videos, answers, self.precision, self.recall)
+
+    @property
+    def remarks(self) -> list[str]:
+        calibration = f"The scores are off by {self.calibration_error:.2f} on average."
+        if self.none_recall is None:
+            return [calibration, 'To choose a strictness, add videos with the label "none".']
+        return [
+            f"At strictness {self.strictness:g}, {self.none_recall:.1f}% of the other videos get "
+            '"none of these".',
+            calibration,
+            f"Best here is --strictness {self.suggested_strictness:g}, with precision "
+            f"{percent_text(self.suggested_precision)} and recall "
+            f"{percent_text(self.suggested_recall)}.",
+        ]
+
+
+def percent_text(percent: float | None) -> str:
+    return "-" if percent is None else f"{percent:.1f}"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Result:
     """One method under one protocol. Figures are in percent, and means over the runs."""
@@ -66,6 +120,8 @@ class Result:
     zero_shot_basis: str | None
     published: tuple[Published, ...]
     settings: Settings
+    answers: AnswerFigures | None
+    """With `as_label`, for a whole method."""
 
     @property
     def top1_text(self) -> str:
@@ -95,16 +151,23 @@ class Evaluation:
     def to_dicts(self) -> list[dict[str, Any]]:
         """The rows that `gerund evaluate --format jsonl` prints."""
         rows = []
+        blank = dict.fromkeys(
+            each.name for each in fields(AnswerFigures) if self.results[0].answers
+        )
         for result in self.results:
-            row = asdict(result)
-            settings, row["published"] = row.pop("settings"), list(row["published"])
-            rows.append(row | settings | asdict(self.counts))
+            row = asdict(result, dict_factory=with_lists)
+            settings, answers = row.pop("settings"), row.pop("answers") or blank
+            rows.append(row | settings | asdict(self.counts) | answers)
         return rows
 
     def to_flat_dicts(self) -> list[dict[str, Any]]:
         """For CSV."""
-        pairs = zip(self.to_dicts(), self.results, strict=True)
-        return [row | {"published": "; ".join(map(str, each.published))} for row, each in pairs]
+        rows = self.to_dicts()
+        for row, result in zip(rows, self.results, strict=True):
+            row["published"] = "; ".join(map(str, result.published))
+            if result.answers:
+                row["by_action"] = "; ".join(map(str, result.answers.by_action))
+        return rows
 
     def varied_settings(self) -> list[str]:
         tried = [asdict(result.settings) for result in self.results]

@@ -30,7 +30,11 @@ class Protocol:
 
     @property
     def name(self) -> str:
-        name = f"{self.classes} random classes" if self.is_random else f"{self.classes} classes"
+        name = (
+            f"{self.classes} random classes"
+            if self.is_random
+            else f"{self.classes} class" + "es" * (self.classes > 1)
+        )
         return f"TruZe, {name}" if self.split == TRUZE else name
 
     def draw(self, actions: ActionList, with_videos: Collection[int], seed: int) -> list[list[int]]:

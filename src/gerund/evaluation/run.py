@@ -7,11 +7,13 @@ from pathlib import Path
 from gerund.actions.action_list import Actions
 from gerund.actions.descriptions import with_descriptions
 from gerund.actions.language import language_code
+from gerund.actions.matching import NONE
 from gerund.descriptors.descriptor import Setup
 from gerund.ensemble import Ensemble
 from gerund.errors import UsageError, VideoError
 from gerund.evaluation.datasets import find_dataset
 from gerund.evaluation.ground_truth import GroundTruth, read_ground_truth
+from gerund.evaluation.held_out import without_examples
 from gerund.evaluation.outcome import Evaluation
 from gerund.evaluation.protocols import choose_protocols
 from gerund.evaluation.report.folder import check_report_folder, write_report
@@ -19,8 +21,10 @@ from gerund.evaluation.report.record import Record
 from gerund.evaluation.sweep import settings_in_effect, settings_to_try, widest_of
 from gerund.evaluation.trials import Contestant
 from gerund.evaluation.watching import watch
+from gerund.judging.examples import GivenExamples, find_examples, watch_examples
+from gerund.judging.rule import rule_for
 from gerund.messages import listed, notice
-from gerund.methods import check_inputs_are_read, parse_method, toolkit_for
+from gerund.methods import check_observers_are_read, parse_method, toolkit_for
 from gerund.observers.caption_file import CaptionFile, captioned_in
 from gerund.paths import File, Files, distinct_paths
 from gerund.settings import Settings
@@ -39,8 +43,11 @@ def evaluate(
     table: bool = False,
     sweep: bool = False,
     vary: Mapping[str, Sequence[int]] | None = None,
+    as_label: bool = False,
     report: File | None = None,
     language: str = "en",
+    strictness: float | None = None,
+    examples: GivenExamples | None = None,
     descriptions: File | None = None,
     observers: Files = (),
     captions: Files = (),
@@ -63,6 +70,8 @@ def evaluate(
         table: Whether to run every protocol that the data set has.
         sweep: Whether to move each of the paper's settings in turn through its usual values.
         vary: By setting, the values to try in every combination.
+        as_label: Whether to score the answers as `label` gives them too, with the videos of no
+            offered action among them. A `strictness` implies it.
         report: A folder for all that is needed to repeat and to read the evaluation.
     """
     source, list_files = None if videos is None else os.fspath(videos), distinct_paths(lists)
@@ -72,12 +81,16 @@ def evaluate(
     if not methods:
         raise UsageError("name a method")
     observer_names, files = distinct_paths(observers), [*map(CaptionFile, distinct_paths(captions))]
-    check_inputs_are_read(methods, bool(observer_names or files), descriptions is not None)
+    check_observers_are_read(methods, bool(observer_names or files))
     if report is not None:
         check_report_folder(Path(report))
     needs_videos = observer_names or not all(m.needs_only_captions for m in methods.values())
     ids = set() if needs_videos else set(captioned_in(files))
-    truth = read_ground_truth(source, list_files, known, actions, ids, language)
+    as_label = as_label or strictness is not None
+    truth = read_ground_truth(source, list_files, known, actions, ids, language, as_label)
+    rule = rule_for(truth.actions, strictness, is_forced=False) if as_label else None
+    example_clips = find_examples(examples, truth.actions)
+    truth = without_examples(truth, example_clips)
     _tell_of_empty_classes(truth, is_expected=known is not None)
     offered = truth.actions
     if descriptions is not None:
@@ -103,19 +116,20 @@ def evaluate(
     for ensemble in ensembles:
         ensemble.setup.toolkit.prepare()
 
-    seen = watch(truth, {at for each in protocols for at in each.pool}, ensembles, cache)
+    shown = [watch_examples(example_clips, ensemble, cache) for ensemble in ensembles]
+    seen = watch(truth, {NONE}.union(*(each.pool for each in protocols)), ensembles, cache)
     if not seen.videos:
         raise VideoError(f"no video could be scored. {seen.counts}")
     contestants = [
-        Contestant(name, ensemble, pool, offered, known)
-        for name, ensemble, pool in zip(methods, ensembles, seen.pools, strict=True)
+        Contestant(name, ensemble, pool, offered, known, own)
+        for name, ensemble, pool, own in zip(methods, ensembles, seen.pools, shown, strict=True)
     ]
     trials = [
         trial
         for protocol in protocols
         for each in tried
         for contestant in contestants
-        for trial in contestant.trials(protocol, each)
+        for trial in contestant.trials(protocol, each, rule)
     ]
     results = tuple(trial.result for trial in trials)
     evaluation = Evaluation(results, seen.counts, tuple(seen.skipped))
@@ -126,6 +140,7 @@ def evaluate(
             "captions": [each.name for each in files],
             "observers": observer_names,
             "descriptions": None if descriptions is None else os.fspath(descriptions),
+            "examples": list(example_clips),
         }
         record = Record(evaluation, trials, seen.videos, offered, known, contestants, base, inputs)
         write_report(record, Path(report))

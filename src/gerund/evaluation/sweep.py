@@ -50,7 +50,7 @@ def settings_in_effect(descriptors: Collection[str], has_sentences: bool) -> set
         names |= {"objects_per_video", "objects_per_action"}
     if "sentences" in descriptors:
         names.add("actions_per_video")
-    return names | {"sentences_per_action"} if names and has_sentences else names
+    return names | {"sentences_per_action"} if has_sentences else names
 
 
 def widest_of(tried: Sequence[Settings], videos: int) -> Settings:

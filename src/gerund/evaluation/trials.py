@@ -1,13 +1,14 @@
 """One method under one protocol and one choice of settings, with each of its parts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gerund.actions.action_list import ActionList
 from gerund.descriptors import DESCRIPTORS
 from gerund.ensemble import Ensemble
+from gerund.evaluation.answers import answer_figures, hear_run
 from gerund.evaluation.datasets import Dataset
 from gerund.evaluation.metrics import Run, distinct_videos, figures
 from gerund.evaluation.outcome import Published, Result
@@ -15,6 +16,9 @@ from gerund.evaluation.protocols import Protocol
 from gerund.evaluation.published import published
 from gerund.evaluation.scoring import Members, Summarised, score_run
 from gerund.evaluation.zero_shot import may_know_actions, was_taught
+from gerund.judging.examples import Examples
+from gerund.judging.judge import Judge
+from gerund.judging.rule import Rule
 from gerund.messages import progress
 from gerund.settings import Settings
 
@@ -35,8 +39,9 @@ class Contestant:
         pool: Summarised,
         actions: ActionList,
         dataset: Dataset | None,
+        examples: Examples | None,
     ) -> None:
-        self.name, self.ensemble = name, ensemble
+        self.name, self.ensemble, self._examples = name, ensemble, examples
         self._pool, self._actions, self._dataset = pool, actions, dataset
         self._all = tuple(ensemble.descriptors)
         self._taught = {
@@ -46,19 +51,27 @@ class Contestant:
             if may_know_actions(model)
         }
 
-    def trials(self, protocol: Protocol, settings: Settings) -> list[Trial]:
-        """The whole method first."""
+    def trials(self, protocol: Protocol, settings: Settings, rule: Rule | None) -> list[Trial]:
+        """The whole method first. With a rule, it is also scored as `label` answers."""
         shown = [self._all, *((name,) for name in self._all if len(self._all) > 1)]
         untaught = tuple(name for name in self._all if name not in self._taught)
         runs: dict[Members, list[Run]] = {each: [] for each in [*shown, untaught] if each}
         actions = self.ensemble.keep_sentences(self._actions, settings)
         draws = protocol.draw(actions, set(self._pool.labels.tolist()), settings.seed)
+        heard = []
         for classes in progress(draws, protocol.name, "runs", len(draws)):
             # Fitted anew, since the sentence classifier must not know the other classes.
             jury = self.ensemble.fit(actions.only(classes), settings)
-            for members, run in score_run(jury, classes, self._pool, list(runs)).items():
+            examples = self._examples and self._examples.only(classes)
+            judges = {members: Judge(jury.only(members), examples) for members in runs}
+            for members, run in score_run(jury, classes, self._pool, judges).items():
                 runs[members].append(run)
-        return [Trial(self._result(each, runs, protocol, settings), runs[each]) for each in shown]
+            if rule is not None:
+                heard.append(hear_run(judges[self._all], rule, classes, self._pool))
+        results = [self._result(each, runs, protocol, settings) for each in shown]
+        if rule is not None:
+            results[0] = replace(results[0], answers=answer_figures(heard, actions.names, rule))
+        return [Trial(result, runs[each]) for result, each in zip(results, shown, strict=True)]
 
     def _result(
         self,
@@ -69,7 +82,11 @@ class Contestant:
     ) -> Result:
         verdicts = [self._is_unseen(members, at) for at in protocol.pool]
         is_zero_shot = False if False in verdicts else None if None in verdicts else True
-        strict, basis = (None, None) if is_zero_shot else self._strictly(members, runs)
+        strict, basis = None, None
+        if self._examples is not None:
+            is_zero_shot = False
+        elif not is_zero_shot:
+            strict, basis = self._strictly(members, runs)
         return Result(
             method=self.name if members == self._all else members[0],
             part_of=None if members == self._all else self.name,
@@ -83,6 +100,7 @@ class Contestant:
             zero_shot_basis=basis,
             published=self._published(members, protocol),
             settings=settings,
+            answers=None,
         )
 
     def _is_unseen(self, members: Members, action: int) -> bool | None:
@@ -106,7 +124,7 @@ class Contestant:
         is_papers_sum = len(weights) == 1 or self.ensemble.method.follows_authors
         if self._dataset is None or not self._dataset.has_classes(self._actions.words):
             return ()
-        if len(members) > 1 and not is_papers_sum:
+        if self._examples is not None or (len(members) > 1 and not is_papers_sum):
             return ()
         videos = int(np.isin(self._pool.labels, protocol.pool).sum())
         return published(self._dataset, protocol, members, videos)

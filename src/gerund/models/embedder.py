@@ -8,7 +8,7 @@ import numpy as np
 from gerund.models.engine import Engine
 from gerund.models.model import Model
 from gerund.models.runner import Runner
-from gerund.models.text_vectors import digest, stored_vectors
+from gerund.models.text_vectors import stored_groups
 from gerund.models.tokenizing import read_tokenizer
 from gerund.models.toolkit import Role
 from gerund.once import once
@@ -41,11 +41,7 @@ class Embedder(Runner):
         return unit(np.array([len(row) for row in rows]) @ unit(self._embed_rows(rows, map)))
 
     def embed_groups(self, groups: Sequence[Sequence[str]]) -> list[Floats]:
-        """Stored. A group is embedded alone, so that it never depends on the other actions."""
-        keys = [digest("sentences", group) for group in groups]
-        jobs = dict(zip(keys, groups, strict=True))
-        vectors = stored_vectors(self.key, jobs, self.embed, "Reading the actions")
-        return [vectors[key].reshape(len(jobs[key]), -1) for key in keys]
+        return stored_groups(self.key, groups, self.embed)
 
     def _embed_rows(self, rows: Sequence[Tokens], each: Mapper) -> Floats:
         by_length = sorted(range(len(rows)), key=lambda at: len(rows[at]))

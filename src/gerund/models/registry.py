@@ -13,19 +13,21 @@ from gerund.video.framing import Framing
 
 _HALVES = (0.5, 0.5, 0.5)
 _UNPINNED = "main"
+_SIGLIP = Blueprint(
+    "image-text", Framing(224, "squash"), mean=_HALVES, std=_HALVES, tokens=64, pad_token="<pad>"
+)
 
 MODELS = {
     "siglip2-base": Model(
         "google/siglip2-base-patch16-224",
         "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
-        Blueprint(
-            "image-text",
-            Framing(224, "squash"),
-            mean=_HALVES,
-            std=_HALVES,
-            tokens=64,
-            pad_token="<pad>",
-        ),
+        _SIGLIP,
+        licence="Apache-2.0",
+    ),
+    "siglip2-large": Model(
+        "google/siglip2-large-patch16-256",
+        "787800c8990e6f058423089178e718139608408c",
+        replace(_SIGLIP, framing=Framing(256, "squash")),
         licence="Apache-2.0",
     ),
     "xclip-base": Model(

@@ -1,11 +1,12 @@
 """Vectors that are computed from text: once, on every core, and then read from the store."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from typing import TypeVar
 
+import numpy as np
 import xxhash
 
 from gerund.messages import progress
@@ -31,6 +32,17 @@ def stored_vectors(
                     vectors[text] = vector.ravel()
                     store.put_text_vector(model_key, text, vector)
     return vectors
+
+
+def stored_groups(
+    model_key: str, groups: Sequence[Sequence[str]], embed: Callable[[Sequence[str]], Floats]
+) -> list[Floats]:
+    """For each group, a row a text. It is embedded alone, so it never depends on the others."""
+    keys = [digest("sentences", group) for group in groups]
+    jobs = {key: group for key, group in zip(keys, groups, strict=True) if group}
+    found = stored_vectors(model_key, jobs, embed, "Reading the actions") if jobs else {}
+    nothing = np.zeros((0, 0), np.float32)
+    return [found[key].reshape(len(jobs[key]), -1) if key in jobs else nothing for key in keys]
 
 
 def stored_vector(

@@ -43,6 +43,10 @@ def videos_in(path: str) -> list[str]:
     return videos
 
 
+def is_hidden(name: str) -> bool:
+    return name.startswith(".") or name in _SYSTEM_FOLDERS
+
+
 def _walk(folder: str, visited: set[str]) -> Iterator[str | Unreadable]:
     visited.add(os.path.realpath(folder))  # Links may lead in a circle.
     try:
@@ -51,7 +55,7 @@ def _walk(folder: str, visited: set[str]) -> Iterator[str | Unreadable]:
         yield Unreadable(folder, f"the folder cannot be listed: {cause(error)}")
         return
     for name in names:
-        if name.startswith(".") or name in _SYSTEM_FOLDERS:
+        if is_hidden(name):
             continue
         path = os.path.join(folder, name)
         if not os.path.isdir(path):

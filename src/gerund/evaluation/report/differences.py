@@ -27,7 +27,7 @@ def differences(record: Record, contestant: Contestant) -> Iterator[Difference]:
     for term in method.terms:
         if term.descriptor not in ("objects", "sentences"):
             yield Difference(term.descriptor, "No such descriptor", f"Added at {term.weight:g}")
-    if not method.reads_descriptions:
+    if not method.has_embedder:
         return
     yield from _of_models(record, contestant)
     yield from _of_texts(record, contestant)

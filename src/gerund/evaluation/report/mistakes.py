@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gerund.actions.matching import NONE
 from gerund.errors import VideoError
-from gerund.evaluation.metrics import NO_ANSWER, Run
+from gerund.evaluation.metrics import Run
 from gerund.video.file import VideoFile
 from gerund.video.framing import Framing
 from gerund.video.sampling import Span, View
@@ -52,7 +53,7 @@ def worst_mistakes(runs: Sequence[Run], count: int) -> list[Mistake]:
 def _surest_first(runs: Sequence[Run]) -> Iterator[Mistake]:
     columns = zip(*((r.videos, r.labels, r.answers, r.scores) for r in runs), strict=True)
     videos, labels, answers, scores = map(np.concatenate, columns)
-    wrong = np.flatnonzero((answers != labels) & (answers != NO_ANSWER))
+    wrong = np.flatnonzero((answers != labels) & (answers != NONE))
     for at in wrong[np.argsort(-scores[wrong], kind="stable")]:
         yield Mistake(int(videos[at]), int(labels[at]), int(answers[at]), float(scores[at]))
 

@@ -5,7 +5,8 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from gerund.evaluation.metrics import NO_ANSWER
+from gerund.actions.matching import NONE
+from gerund.evaluation.outcome import percent_text
 from gerund.evaluation.report.charts import boxes_of, matrix_of
 from gerund.evaluation.report.differences import differences
 from gerund.evaluation.report.mistakes import confusions, thumbnail, worst_mistakes
@@ -32,7 +33,8 @@ def page(record: Record) -> Iterator[str]:
     yield from environment.from_string(template).generate(
         record=record,
         version=__version__,
-        names={NO_ANSWER: "(no vote)", **dict(enumerate(record.actions.names))},
+        percent_text=percent_text,
+        names={NONE: "(no vote)", **dict(enumerate(record.actions.names))},
         differences={each.name: [*differences(record, each)] for each in record.contestants},
         sections=[_section(record, group, picture) for group in _groups(record)],
     )

@@ -7,7 +7,7 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
-from gerund.evaluation.metrics import NO_ANSWER
+from gerund.actions.matching import NONE
 from gerund.evaluation.report.record import Record
 from gerund.evaluation.trials import Contestant
 from gerund.formats import csv_cell, csv_line, csv_table
@@ -44,7 +44,7 @@ def run_json(record: Record) -> Iterator[str]:
 def _method(record: Record, contestant: Contestant) -> dict[str, Any]:
     name, ensemble = contestant.name, contestant.ensemble
     described = {"terms": [*map(asdict, ensemble.method.terms)], "models": record.models[name]}
-    if not ensemble.method.reads_descriptions:
+    if not (ensemble.method.has_embedder or any(record.actions.sentences)):
         return described
     kept = ensemble.keep_sentences(record.actions, record.settings)
     return {**described, "sentences": dict(zip(kept.names, kept.sentences, strict=True))}
@@ -85,7 +85,7 @@ def runs_csv(record: Record) -> Iterator[str]:
 def predictions_csv(record: Record) -> Iterator[str]:
     """There may be millions of rows, so each name is quoted once."""
     videos = [csv_cell(video) for video in record.videos]
-    names = {NO_ANSWER: "", **dict(enumerate(map(csv_cell, record.actions.names)))}
+    names = {NONE: "", **dict(enumerate(map(csv_cell, record.actions.names)))}
     yield "result,run,video,label,action,score,rank\n"
     for number, trial in enumerate(record.trials, 1):
         for count, run in enumerate(trial.runs, 1):

@@ -1,0 +1,1 @@
+"""All else that a video may show, and how the offered actions stand to it."""

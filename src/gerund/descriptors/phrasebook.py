@@ -1,0 +1,89 @@
+"""The actions and the background phrases, in a space that they share with videos."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gerund.actions.action_list import ActionList
+from gerund.actions.language import ENGLISH
+from gerund.background.embeddings import Background
+from gerund.background.kinship import kin_of
+from gerund.descriptors.sparsity import top
+from gerund.fitted import Tuning
+from gerund.vectors import Array, Floats, unit
+
+_SENTENCES_READ = 4
+
+
+@dataclass(frozen=True)
+class Phrasebook:
+    """Its vectors carry the model's scale, so a product with a video's vector is a logit."""
+
+    actions: Floats
+    background: Background
+    kin: Array
+    """Actions x phrases: whether the phrase means the action, or a narrower case of it."""
+    kin_weight: float
+
+    def __call__(self, vectors: Sequence[Floats]) -> Floats:
+        return self.logits(np.stack(vectors), self.kin_weight)
+
+    def logits(self, videos: Floats, kin_weight: float) -> Floats:
+        """Videos x actions: log(exp(e(v) . t(z)) + w x the sum of exp(e(v) . t(b)) over kin b)."""
+        phrases, owners = self._kin
+        named: Floats = videos @ self.actions.T
+        if not len(phrases):
+            return named
+        implied = videos @ phrases.T
+        most = implied.max(axis=1, keepdims=True)
+        with np.errstate(divide="ignore"):  # An action may have no kin.
+            of_kin = most + np.log(np.float32(kin_weight) * np.exp(implied - most) @ owners)
+        return np.asarray(np.logaddexp(named, of_kin))
+
+    def closeness_to(self, actions: Array) -> Floats:
+        """From each of these actions to every action."""
+        return self._meanings[actions] @ self._meanings.T
+
+    @cached_property
+    def _meanings(self) -> Floats:
+        return unit(unit(self.actions) - unit(self.background.phrases).mean(axis=0))
+
+    @cached_property
+    def _kin(self) -> tuple[Floats, Floats]:
+        owned = self.kin.any(axis=0)
+        return self.background.phrases[owned], self.kin[:, owned].T.astype(np.float32)
+
+
+def phrasebook_of(
+    actions: ActionList,
+    names: Floats,
+    background: Background,
+    tuning: Tuning,
+    sentences: Sequence[Floats] | None = None,
+) -> Phrasebook:
+    """`sentences` has, for each action, a unit vector for each of its sentences."""
+    # All texts lean one way. Without that, a cosine says how alike their meanings are.
+    phrases = unit(background.phrases)
+    lean = phrases.mean(axis=0)
+    if sentences is not None:
+        names = np.stack(
+            [_described(*pair, lean, tuning) for pair in zip(names, sentences, strict=True)]
+        )
+    closeness = unit(unit(names) - lean) @ unit(phrases - lean).T
+    least = tuning.kin_closeness if actions.language == ENGLISH else tuning.foreign_kin_closeness
+    return Phrasebook(names, background, kin_of(actions.words, closeness, least), tuning.kin_weight)
+
+
+def _described(name: Floats, sentences: Floats, lean: Floats, tuning: Tuning) -> Floats:
+    """The name, moved towards those of its sentences that are closest to it."""
+    if not len(sentences):
+        return name
+    meaning = unit(unit(name) - lean)
+    closest = sentences[top(unit(sentences - lean) @ meaning, _SENTENCES_READ)]
+    said, weight = unit(closest.mean(axis=0)), tuning.sentence_weight * len(closest)
+    # A name such as "drill 7" has nothing in common with its sentences, and tells nothing.
+    agreement = float(unit(said - lean) @ meaning)
+    share = np.interp(agreement / tuning.least_agreement, [0.5, 1], [1, weight / (1 + weight)])
+    return np.asarray(np.linalg.norm(name) * unit((1 - share) * unit(name) + share * said))

@@ -1,0 +1,1 @@
+"""What comes after the sum: "none of these", calibration and examples."""

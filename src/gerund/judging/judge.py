@@ -1,0 +1,116 @@
+"""From a jury's votes to the chance of each answer."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gerund.ensemble import Jury, Summaries
+from gerund.fitted import Calibration
+from gerund.fusion import Tally, Vote, add_up
+from gerund.judging.calibration import (
+    Features,
+    calibration_for,
+    each_features,
+    log_odds,
+    presence_log_odds,
+)
+from gerund.judging.correction import Correction
+from gerund.judging.examples import Examples
+from gerund.judging.signs import SignReader, Signs
+from gerund.vectors import Array, Floats, log_sigmoid, log_softmax, log_sum_exp, softmax, unit
+
+
+class Judge:
+    def __init__(
+        self, jury: Jury, examples: Examples | None = None, calibration: Calibration | None = None
+    ) -> None:
+        self.jury = jury
+        self.calibration = calibration or calibration_for(jury.witnesses, jury.actions.language)
+        self.correction: Correction | None = None
+        if examples is not None and len(examples.labels):
+            logits, vectors = self.hear(examples.summaries).logits, self.vectors(examples.summaries)
+            labels = examples.labels % logits.shape[1]  # "None of these" comes last.
+            self.correction = Correction(vectors, logits, labels, jury.setup.tuning)
+
+    def hear(self, summaries: Summaries, votes: Mapping[str, Vote] | None = None) -> "Verdicts":
+        """`votes` spares scoring again, and may hold those of other descriptors too."""
+        votes = votes or self.jury.votes(summaries)
+        return Verdicts(
+            self, summaries, {t.descriptor: votes[t.descriptor] for t in self.jury.method.terms}
+        )
+
+    def vectors(self, summaries: Summaries) -> Floats:
+        """Those of all the descriptors, so joined that a cosine is the weighted mean of theirs."""
+        terms = self.jury.method.terms
+        return unit(
+            np.hstack([t.weight**0.5 * self.jury.vectors(t.descriptor, summaries) for t in terms])
+        )
+
+    @cached_property
+    def read_signs(self) -> SignReader:
+        return SignReader(self.jury)
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """On some videos. Each part is worked out when it is asked for."""
+
+    _judge: Judge
+    summaries: Summaries
+    votes: Mapping[str, Vote]
+
+    @cached_property
+    def tally(self) -> Tally:
+        return add_up([*self.votes.values()])
+
+    @cached_property
+    def signs(self) -> Signs:
+        return self._judge.read_signs(self.summaries)
+
+    @cached_property
+    def shares(self) -> Array:
+        """Videos x actions: the chance of each, if the video shows one of them."""
+        if self._judge.correction is None:
+            return np.asarray(np.exp(self._log_shares) * (self.tally.scores > 0))
+        return softmax(self._log_shares + self.lifts)
+
+    @cached_property
+    def presence(self) -> Array:
+        """For each video, the chance that it shows one of the actions."""
+        odds = log_sum_exp(self.logits[:, :-1] + self.lifts)
+        return np.asarray(np.exp(log_sigmoid(odds)))
+
+    @cached_property
+    def each(self) -> Array:
+        """Videos x actions: the chance of each, where a video may show several."""
+        odds = log_odds(self._judge.calibration.each, self.each_features)
+        chances = np.exp(log_sigmoid(odds + self.lifts))
+        presence = self.presence[:, np.newaxis]
+        return np.asarray(chances.clip(presence * self.shares, presence))
+
+    @property
+    def each_features(self) -> Features:
+        logits, (book, *_) = self.tally.logits, self._judge.jury.phrasebooks.values()
+        return each_features(
+            log_softmax(logits), self.signs, book.closeness_to(logits.argmax(axis=1))
+        )
+
+    @cached_property
+    def logits(self) -> Array:
+        """From the names alone: of each action, and last of "none of these", which is 0."""
+        odds = presence_log_odds(self._judge.calibration, self.signs, self._log_shares.shape)
+        return np.column_stack([self._log_shares + odds[:, np.newaxis], np.zeros(len(odds))])
+
+    @cached_property
+    def lifts(self) -> Array:
+        """Videos x actions: what the examples add to each one's lead over "none of these"."""
+        if self._judge.correction is None:
+            return np.zeros_like(self._log_shares)
+        added = self._judge.correction(self._judge.vectors(self.summaries), self.logits)
+        return np.asarray(added[:, :-1] - added[:, -1:])
+
+    @cached_property
+    def _log_shares(self) -> Array:
+        return log_softmax(self._judge.calibration.sharpness * self.tally.logits)

@@ -1,0 +1,85 @@
+"""`default` with its fitted constants, on footage that they were not fitted to."""
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageFont
+
+import gerund
+from gerund.background.embeddings import SHIPPED, embedded_background, file_name
+from gerund.background.vocabulary import vocabulary
+from gerund.descriptors.descriptor import Setup
+from gerund.ensemble import Ensemble
+from gerund.methods import parse_method, toolkit_for
+from gerund.vectors import unit
+
+pytestmark = pytest.mark.real
+
+TALKING = "carphone_pristine.mp4"
+
+
+def card(text, ground):
+    picture = Image.new("RGB", (480, 270), ground)
+    ImageDraw.Draw(picture).text((240, 135), text, "white", ImageFont.load_default(44), "mm")
+    return np.asarray(picture)
+
+
+def descriptors(method):
+    chosen = parse_method(method)
+    setup = Setup(toolkit_for(chosen, {}, "en", "cpu", "auto"), gerund.Settings())
+    return Ensemble(chosen, setup).descriptors.values()
+
+
+def test_only_what_is_offered_and_shown_gets_an_action(samples):
+    noise = np.random.default_rng(0).integers(256, size=(90, 160, 3), dtype=np.uint8)
+    others = [samples / "bikes.mp4", samples / "bigbuckbunny.mp4", noise]
+    cards = [card("", "black"), card("Sitting in a car", "black"), card("SURFING 101", "teal")]
+
+    for actions in ("sitting in a car, surfing, cooking", "sitting in a car"):
+        shown, *rest = gerund.Recognizer(actions).label_many([samples / TALKING, *others, *cards])
+
+        assert shown.action == "sitting in a car"
+        assert [each.action for each in rest] == [None] * 6
+
+
+def test_broader_and_other_words_for_an_action_do_not_lose_to_the_background(samples):
+    for action in ("travelling", "speaking"):
+        assert gerund.label(samples / TALKING, action).action == action
+
+
+def test_a_title_card_can_be_asked_for():
+    assert (
+        gerund.label(card("Chapter 1", "black"), "a title card, surfing").action == "a title card"
+    )
+
+
+def test_a_description_stands_in_for_a_name_that_says_nothing(samples):
+    actions = {"drill 1": "Someone is sitting in a car.", "drill 2": "A cartoon rabbit stretches."}
+    clips = (samples / clip for clip in (TALKING, "bigbuckbunny.mp4"))
+
+    predictions = gerund.Recognizer(actions, forced_choice=True).label_many(clips)
+
+    assert [each.action for each in predictions] == [*actions]
+
+
+def test_two_actions_at_once_are_both_present(samples):
+    actions = "talking, sitting in a car, surfing"
+
+    prediction = gerund.label(samples / TALKING, actions, multi_label=True)
+
+    assert {each.action for each in prediction.present} == {"talking", "sitting in a car"}
+
+
+def test_the_shipped_embeddings_are_of_todays_vocabulary_and_prompts():
+    names = {file_name(each.encoder, each.background_templates) for each in descriptors("best")}
+
+    assert {file.name for file in SHIPPED.iterdir()} == names
+
+
+def test_the_shipped_embeddings_agree_with_the_models():
+    for each in descriptors("default"):
+        templates, phrases = each.background_templates, vocabulary().phrases[::300]
+        shipped = embedded_background(each.encoder, templates, None).phrases
+        fresh = each.encoder.embed_prompts([tuple(t.format(p) for t in templates) for p in phrases])
+
+        lean = shipped.mean(axis=0)
+        assert (unit(shipped[::300] - lean) * unit(fresh - lean)).sum(axis=1).min() > 0.98
