@@ -1,0 +1,50 @@
+"""Logistic regression with a few features, on weighted rows."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from gerund.judging.calibration import Features
+from gerund.vectors import log_sigmoid
+
+_PENALTY = 1e-4  # Some kinds of footage separate perfectly, which would need infinite slopes.
+
+
+class Rows(NamedTuple):
+    features: np.ndarray
+    truths: np.ndarray
+    weights: np.ndarray
+
+
+def rows_of(features: Features, truths: np.ndarray, weights: np.ndarray) -> Rows:
+    *columns, truths, weights = map(np.ravel, np.broadcast_arrays(*features, 1.0, truths, weights))
+    return Rows(np.column_stack(columns)[weights > 0], truths[weights > 0], weights[weights > 0])
+
+
+def stacked(*parts: Rows) -> Rows:
+    return Rows(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def joined(parts: Iterable[Rows]) -> Rows:
+    """With weights that sum to 1."""
+    rows = stacked(*parts)
+    return rows._replace(weights=rows.weights / rows.weights.sum())
+
+
+def regress(rows: Rows) -> np.ndarray:
+    """By Newton's steps. The bias comes last, and is not penalised."""
+    features, truths, weights = rows
+    coefficients = np.zeros(features.shape[1])
+    penalty = _PENALTY * np.diag([*np.ones(len(coefficients) - 1), 0])
+    for _ in range(25):
+        chances = np.exp(log_sigmoid(features @ coefficients))
+        slope = features.T @ (weights * (chances - truths)) + penalty @ coefficients
+        curvature = (features.T * (weights * chances * (1 - chances))) @ features + penalty
+        coefficients -= np.linalg.solve(curvature, slope)
+    return coefficients
+
+
+def least_loss(rows: Rows) -> float:
+    odds = rows.features @ regress(rows)
+    return float(-rows.weights @ log_sigmoid(np.where(rows.truths, odds, -odds)))

@@ -1,0 +1,165 @@
+"""Choosing the fields of `Tuning` from grids, a few at a time."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import product
+from statistics import fmean
+from typing import Any, NamedTuple
+
+import numpy as np
+from clip_sets import print_row
+
+from fitting.regression import joined, least_loss, rows_of
+from fitting.tasks import FOLDS, Juror, Task
+from gerund.ensemble import some_of
+from gerund.fitted import Calibration, Tuning
+from gerund.judging.examples import Examples
+from gerund.judging.judge import Judge
+from gerund.vectors import log_softmax
+
+DEFAULT, BEST = "appearance+motion", "appearance+motion+detail"
+
+_TOLERANCE = 0.01
+_HARM = 3
+"""A wrong answer about an action with no examples counts so often, since most have none."""
+
+
+class Outcome(NamedTuple):
+    loss: float
+    figure: float
+    """Top-1 in percent, or what else is shown."""
+
+
+class Wordings(NamedTuple):
+    """One set's classes in several wordings, for which one strictness must do."""
+
+    fold: str
+    exact: Sequence[Task]
+    broader: Sequence[Task] = ()
+
+
+Measure = Callable[[Any, Tuning], Outcome]
+
+
+def choose(
+    start: Tuning,
+    grid: Mapping[str, Sequence[float]],
+    tasks: Sequence[Task | Wordings],
+    measure: Measure,
+) -> Tuning:
+    """The point of least loss, of those that on no set lose to the grid's first point."""
+    points = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+    table = np.array(
+        [[measure(task, replace(start, **point)) for task in tasks] for point in points]
+    )
+    losses, figures = table[..., 0], table[..., 1]
+    folds = np.array([task.fold for task in tasks])
+
+    def best_on(columns: np.ndarray) -> int:
+        own = losses[:, columns]
+        return np.where((own - own[0]).max(axis=1) <= _TOLERANCE, own.mean(axis=1), np.inf).argmin()
+
+    best, held_out = best_on(folds != ""), {f: best_on(folds != f) for f in FOLDS if f in folds}
+    unseen = [held_out[fold] for fold in folds], range(len(tasks))
+    values = [" ".join(f"{value:g}" for value in point.values()) for point in points]
+    print_row(
+        ", ".join(grid),
+        values[best],
+        "; ".join(values[at] for at in held_out.values()),
+        f"{figures[0].mean():.3g}",
+        f"{figures[best].mean():.3g}",
+        f"{figures[unseen].mean():.3g}",
+    )
+    return replace(start, **points[best])
+
+
+def naming(names: str, task: Task, tuning: Tuning) -> Outcome:
+    """The loss of the right action, at the best sharpness."""
+    logits = Judge(Juror(names, tuning)(task.actions)).hear(task.summaries).tally.logits
+    rights = np.arange(len(logits)), task.labels
+    loss = min(-log_softmax(each * logits)[rights].mean() for each in np.geomspace(0.5, 2, 15))
+    return Outcome(loss, 100 * (logits.argmax(axis=1) == task.labels).mean())
+
+
+def noticing(names: str, wordings: Wordings, tuning: Tuning) -> Outcome:
+    """The loss of telling an action's clips from the others, with that action alone offered."""
+    juror, parts = Juror(names, tuning), []
+    for task in (*wordings.exact, *wordings.broader):
+        others = float(any(task is each for each in wordings.exact))  # A broader word may fit them.
+        for action in np.unique(task.labels):
+            signs = Judge(juror(task.actions.only([action]))).hear(task.summaries).signs
+            truths = task.labels == action
+            weights = np.where(truths, 1 / truths.sum(), others / (~truths).sum())
+            parts.append(rows_of([signs.offered], truths, weights))
+    loss = least_loss(joined(parts))
+    return Outcome(loss, loss)
+
+
+def learning(calibration: Calibration, share: float, task: Task, tuning: Tuning) -> Outcome:
+    """With up to 4 examples for that share of the classes: the error, and the points gained."""
+    jury, random = Juror(DEFAULT, tuning)(task.actions), np.random.default_rng(0)
+    before = Judge(jury).hear(task.summaries).shares.argmax(axis=1) == task.labels
+    filled, errors, gains = np.unique(task.labels), [], []
+    for _ in range(40):
+        taught = random.permutation(filled)[: round(share * len(filled))]
+        own = (random.permutation(np.flatnonzero(task.labels == each)) for each in taught)
+        given = np.concatenate([clips[1:5] for clips in own])
+        tested = np.setdiff1d(np.arange(len(task.labels)), given)
+        judge = Judge(
+            jury, Examples(task.labels[given], some_of(task.summaries, given)), calibration
+        )
+        is_right = (
+            judge.hear(some_of(task.summaries, tested)).shares.argmax(axis=1) == task.labels[tested]
+        )
+        is_taught = np.isin(task.labels[tested], taught)
+        harm = (1.0 * before[tested] - is_right)[~is_taught].mean() if share < 1 else 0
+        errors.append(1 - is_right[is_taught].mean() + _HARM * harm)
+        gains.append(is_right[is_taught].mean() - before[tested][is_taught].mean())
+    return Outcome(fmean(errors), 100 * fmean(gains))
+
+
+def tune_names(
+    tuning: Tuning, tasks: Sequence[Task], english: Sequence[Wordings], foreign: Sequence[Wordings]
+) -> Tuning:
+    closeness = (0.8, 0.7, 0.65, 0.6, 0.55, 0.5, 0.45)
+    for grid, own, measure in [
+        ({"kin_closeness": closeness}, english, partial(noticing, DEFAULT)),
+        ({"presence_kin_weight": (0.03, 0.1, 0.3, 1)}, english, partial(noticing, DEFAULT)),
+        ({"foreign_kin_closeness": closeness}, foreign, partial(noticing, "appearance")),
+        ({"kin_weight": (0, 0.03, 0.1, 0.2, 0.3, 1)}, tasks, partial(naming, DEFAULT)),
+        ({"motion_weight": (0.5, 0.35, 0.7, 1, 1.4)}, tasks, partial(naming, DEFAULT)),
+        (
+            {"best_detail_weight": (1, 2, 3, 5), "best_motion_weight": (1, 1.5, 2, 3, 4)},
+            tasks,
+            partial(naming, BEST),
+        ),
+    ]:
+        tuning = choose(tuning, grid, own, measure)
+    return tuning
+
+
+def tune_descriptions(tuning: Tuning, described: Sequence[Task]) -> Tuning:
+    """The agreement is chosen with half of the lists robbed of their names."""
+    nameless = [
+        replace(
+            t,
+            actions=replace(
+                t.actions, words=tuple(f"drill {at}" for at in range(len(t.actions.words)))
+            ),
+        )
+        for t in described
+    ]
+    measure = partial(naming, DEFAULT)
+    grid = {"least_agreement": (0.001, 0.2, 0.3, 0.4, 0.5, 0.6)}
+    tuning = choose(tuning, grid, [*described, *nameless], measure)
+    return choose(tuning, {"sentence_weight": (0, 0.03, 0.06, 0.1, 0.15, 0.25)}, described, measure)
+
+
+def tune_examples(tuning: Tuning, tasks: Sequence[Task], calibration: Calibration) -> Tuning:
+    """The stills are left out, since most of their classes have two."""
+    videos = [task for task in tasks if task.name == task.fold]
+    order = {"order_strength": (3, 10, 30), "name_trust": (1, 0.7, 0.5, 0.3)}
+    level = {"level_strength": (3, 10, 30), "level_reach": (0.2, 0.3, 0.4)}
+    tuning = choose(tuning, level, videos, partial(learning, calibration, 0.5))
+    return choose(tuning, order, videos, partial(learning, calibration, 1))
