@@ -128,6 +128,25 @@ def clips(tmp_path):
     return folder
 
 
+@pytest.fixture(scope="session")
+def made(tmp_path_factory):
+    """Gives an awkward file by its name."""
+    from awkward import READABLE
+
+    folder = tmp_path_factory.mktemp("awkward")
+    return lambda name: folder / name if (folder / name).exists() else READABLE[name](folder / name)
+
+
+@pytest.fixture
+def described(monkeypatch):
+    """The spans whose pictures are asked for."""
+    from gerund.video.file import VideoFile
+
+    spans, shoot = [], VideoFile.shoot
+    monkeypatch.setattr(VideoFile, "shoot", lambda *call: spans.extend(call[1]) or shoot(*call))
+    return spans
+
+
 @pytest.fixture
 def opened(monkeypatch):
     """The paths that FFmpeg is asked to read, as they are opened."""

@@ -96,12 +96,24 @@ def add_video(output, codec, picture, pix_fmt="yuv420p", rate=RATE, options=None
     return stream
 
 
+def sequence(*parts):
+    """Pictures from pairs of a colour, or "black", and a count."""
+    return np.concatenate(
+        [
+            plain(colour, count) if colour in COLOURS else 0 * plain("red", count)
+            for colour, count in parts
+        ]
+    )
+
+
 def look(path, frames=8, framing=WHOLE):
     """A file's extent, and the shot of each span that `label` would look at."""
     file = VideoFile(str(path), Event())
     try:
         extent = file.extent()
         views = [View(frames, framing)]
-        return extent, [file.shoot(span, views)[0] for span in label_spans(extent.duration)]
+        return extent, [
+            shot for (shot,) in file.shoot(dict.fromkeys(label_spans(extent.duration), views))
+        ]
     finally:
         file.close()

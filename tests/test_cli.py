@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from awkward import TRUNCATED, UNREADABLE
 
-from gerund.recognizer import Recognizer
+from gerund.labelling import Labeller
 
 ACTIONS = ("--actions", "red, green, blue")
 
@@ -135,7 +135,7 @@ def test_earlier_results_outlive_an_interrupted_run(label, monkeypatch):
         raise KeyboardInterrupt
 
     assert label("clips", *ACTIONS, "-o", "out.json").code == 0
-    monkeypatch.setattr(Recognizer, "_predict", interrupt)
+    monkeypatch.setattr(Labeller, "predict", interrupt)
 
     assert label("clips", *ACTIONS, "-o", "out.json").code == 130
     assert len(json.loads(Path("out.json").read_text())) == 3

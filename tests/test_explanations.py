@@ -74,8 +74,8 @@ def test_context_whose_frames_are_damaged_does_not_fail_the_video(paper, clips, 
     shoot = VideoFile.shoot
 
     def only_the_first(*call):
-        first, *others = shoot(*call)
-        return [first, *(Shot(None, is_damaged=True) for _ in others)]
+        for first, *others in shoot(*call):
+            yield [first, *(Shot(None, is_damaged=True) for _ in others)]
 
     monkeypatch.setattr(VideoFile, "shoot", only_the_first)
 
@@ -98,7 +98,7 @@ def test_every_format_explains(explain, paper):
         for name in ("table", "jsonl", "csv")
     )
 
-    decided, context = table.split("Context only, with no effect on the answer")
+    decided, context = table.split("Context only, with no effect on the choice of action")
     assert "red wine (seen" in decided
     assert '"=A \\x1b[2J red wall"' in decided
     assert "red wine" not in context

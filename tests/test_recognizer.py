@@ -3,7 +3,7 @@ from itertools import count, islice
 
 import numpy as np
 import pytest
-from footage import COLOURS, plain, write
+from footage import COLOURS, plain, sequence, write
 from PIL import Image
 
 import gerund
@@ -49,12 +49,12 @@ def test_a_sum_is_the_weighted_mean_of_its_parts_logits(recognizer):
     assert log_odds("appearance+3*motion") == pytest.approx(expected, abs=0.03)
 
 
-def test_a_long_video_is_judged_as_a_whole(recognizer, tmp_path):
-    pictures = np.concatenate([plain("blue", 20), plain("green", 70), plain("blue", 10)])
+def test_the_paper_judges_a_long_video_as_a_whole(paper, tmp_path):
+    pictures = sequence(("blue", 10), ("green", 35), ("blue", 5))
 
-    prediction = recognizer().label(write(tmp_path / "long.mp4", pictures, rate=1))
+    prediction = paper(method="objects").label(write(tmp_path / "long.mp4", pictures, rate=1))
 
-    assert [entry.action for entry in prediction.top] == ["green", "blue", "red"]
+    assert (prediction.action, prediction.present) == ("green", None)
 
 
 @pytest.mark.parametrize(
@@ -149,7 +149,9 @@ def test_an_endless_input_streams_and_stops_cleanly(recognizer, clips):
 
 def test_one_decoding_serves_every_descriptor(recognizer, clips, monkeypatch):
     views, shoot = [], VideoFile.shoot
-    monkeypatch.setattr(VideoFile, "shoot", lambda *call: views.append(call[2]) or shoot(*call))
+    monkeypatch.setattr(
+        VideoFile, "shoot", lambda *call: views.extend(call[1].values()) or shoot(*call)
+    )
 
     recognizer().label(clips / "red.mp4")
 

@@ -7,7 +7,14 @@ from hypothesis import strategies as st
 
 from gerund.video.clock import steady_times
 from gerund.video.framing import Framing
-from gerund.video.sampling import MAX_SPANS, SPAN_SECONDS, label_spans
+from gerund.video.sampling import (
+    MAX_SPANS,
+    SPAN_SECONDS,
+    WINDOW_MS,
+    label_spans,
+    label_windows,
+    windows,
+)
 
 durations = st.floats(0.001, 1e6) | st.floats(0.001, 600)
 
@@ -58,3 +65,15 @@ def test_a_crop_has_equal_margins_and_a_bounded_size(aspect):
     assert min(size) == 224
     assert max(size) <= 8 * 224
     assert max(size) % 2 == 0
+
+
+@given(st.floats(0, 1e5))
+def test_windows_tile_the_video_and_label_takes_some_of_them(duration):
+    every = windows(duration)
+
+    assert [each.start_ms for each in every] == [0, *(each.end_ms for each in every[:-1])]
+    assert every[-1].end_ms == max(round(duration * 1000), 1)
+    assert len(every) == 1 or WINDOW_MS / 2 < 1000 * every[-1].seconds <= 1.5 * WINDOW_MS + 1e-6
+    chosen = label_windows(duration)
+    assert len(set(chosen)) == len(chosen) <= MAX_SPANS
+    assert duration <= SPAN_SECONDS or set(chosen) <= set(every)

@@ -124,15 +124,14 @@ def test_a_warning_is_stored_too(recognizer, tmp_path, make, warning):
     assert second == first
 
 
-def test_only_the_missing_spans_are_described(recognizer, tmp_path, monkeypatch):
+def test_only_the_missing_spans_are_described(recognizer, tmp_path, described):
     path = write(tmp_path / "long.mp4", plain("red", 60), rate=1)
     first = recognizer().label(path)
-    sql("DELETE FROM descriptions WHERE start_ms >= 45000")
-    spans, shoot = [], VideoFile.shoot
-    monkeypatch.setattr(VideoFile, "shoot", lambda *call: spans.append(call[1]) or shoot(*call))
+    sql("DELETE FROM descriptions WHERE start_ms >= 55000")
+    described.clear()
 
     assert recognizer().label(path) == first
-    assert spans == [(45_000, 60_000)]
+    assert described == [(57_500, 60_000)]
 
 
 def test_a_newer_format_is_left_untouched(recognizer, clips, caplog):

@@ -69,7 +69,7 @@ def test_a_trained_observer_captions_new_clips_from_the_stored_features(
 ):
     observer = train().observer
     list(paper(method="objects").label_many(clips))
-    monkeypatch.delattr(VideoFile, "shoot")
+    monkeypatch.delattr(VideoFile, "_decoder")
 
     found = list(paper(observers=observer, explain=True).label_many(clips))
 

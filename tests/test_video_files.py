@@ -14,12 +14,6 @@ from gerund.video.framing import Framing
 from gerund.video.sampling import Span, View
 
 
-@pytest.fixture(scope="module")
-def made(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("awkward")
-    return lambda name: folder / name if (folder / name).exists() else READABLE[name](folder / name)
-
-
 @pytest.mark.parametrize("name", READABLE)
 def test_is_read_upright_on_time_and_in_colour(made, name):
     extent, (shot,) = look(made(name))
@@ -46,8 +40,8 @@ def test_crop_is_the_centre_of_the_picture_as_shown(made, name):
 def test_pictures_do_not_depend_on_what_else_is_looked_at(made, name):
     file, span, view = VideoFile(str(made(name)), Event()), Span(0, 4000), View(5, WHOLE)
 
-    together = file.shoot(span, [View(31, WHOLE), view])[1]
-    alone = file.shoot(span, [view])[0]
+    _, (_, together) = file.shoot({Span(0, 900): [view], span: [View(31, WHOLE), view]})
+    ((alone,),) = file.shoot({span: [view]})
 
     assert np.array_equal(alone.pictures, together.pictures)
 
@@ -104,7 +98,7 @@ def test_jumps_land_on_the_right_frames_in_any_order(tmp_path, suffix):
     file = VideoFile(str(path), Event())
 
     for first in (1700, 300, 1211, 20, 1960):
-        (shot,) = file.shoot(Span(first * 40, (first + 4) * 40), [View(4, WHOLE)])
+        ((shot,),) = file.shoot({Span(first * 40, (first + 4) * 40): [View(4, WHOLE)]})
         assert [number_on(picture) for picture in shot.pictures] == [*range(first, first + 4)]
 
 

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from gerund.errors import GerundError, ModelError, UsageError, VideoError
+from gerund.moments import Hit, Hits, Second, Segment, Timeline, Total
 from gerund.results import Explanation, Prediction, Scored
 from gerund.settings import Settings
 from gerund.training.options import TrainingOptions
@@ -12,25 +13,37 @@ from gerund.version import __version__
 if TYPE_CHECKING:
     from gerund.actions.files import read_actions
     from gerund.evaluation.run import evaluate
+    from gerund.exporting.clips import cut
+    from gerund.exporting.files import save
     from gerund.recognizer import Recognizer, label
+    from gerund.searching.run import search
     from gerund.selection import select_sentences
     from gerund.training.run import train_observer
 
 __all__ = [
     "Explanation",
     "GerundError",
+    "Hit",
+    "Hits",
     "ModelError",
     "Prediction",
     "Recognizer",
     "Scored",
+    "Second",
+    "Segment",
     "Settings",
+    "Timeline",
+    "Total",
     "TrainingOptions",
     "UsageError",
     "VideoError",
     "__version__",
+    "cut",
     "evaluate",
     "label",
     "read_actions",
+    "save",
+    "search",
     "select_sentences",
     "train_observer",
 ]
@@ -38,6 +51,9 @@ __all__ = [
 # Imported on first use, so that `gerund --help` does not wait for NumPy and FFmpeg.
 _LAZY = {
     "Recognizer": "recognizer",
+    "cut": "exporting.clips",
+    "save": "exporting.files",
+    "search": "searching.run",
     "evaluate": "evaluation.run",
     "label": "recognizer",
     "read_actions": "actions.files",

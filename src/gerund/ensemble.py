@@ -16,11 +16,21 @@ from gerund.descriptors.soft_labels import soft_labelled
 from gerund.fusion import Vote
 from gerund.methods import Method
 from gerund.models.embedder import EMBEDDER, Embedder
+from gerund.pipeline import Job
 from gerund.settings import Settings
 from gerund.vectors import Floats
+from gerund.video.sampling import label_spans, label_windows
+from gerund.watching import Describer, Watched, each_span
 
 Summaries: TypeAlias = Mapping[str, Sequence[Any]]
 """By descriptor, one for each video."""
+
+PARTS = "parts"
+"""Beside the descriptors: for a long video the `Summaries` of its windows, and else None."""
+
+
+def as_columns(videos: Sequence[Mapping[str, Any]]) -> Summaries:
+    return {name: [each[name] for each in videos] for name in (videos[0] if videos else ())}
 
 
 def some_of(summaries: Summaries, videos: Sequence[int]) -> Summaries:
@@ -66,6 +76,17 @@ class Jury:
         return own or dict.fromkeys(self.witnesses, paraphrase_book(self.actions, self.setup))
 
 
+@dataclass(frozen=True)
+class _Parts:
+    descriptors: Mapping[str, Descriptor]
+    describers: Sequence[Describer] = ()
+
+    def summarise(self, video: Watched) -> Summaries | None:
+        spans = sorted({span for each in video.descriptions.values() for span in each})
+        seen, summaries = each_span(self.descriptors, video, spans if len(spans) > 1 else ())
+        return summaries if seen else None
+
+
 class Ensemble:
     def __init__(self, method: Method, setup: Setup) -> None:
         self.method, self.setup = method, setup
@@ -73,6 +94,12 @@ class Ensemble:
             term.descriptor: DESCRIPTORS[term.descriptor](setup, term.frames)
             for term in method.terms
         }
+
+    def labelling_job(self, use_store: bool) -> Job:
+        """The paper's descriptors are of a whole video, and its equations want every second."""
+        if self.method.has_embedder:
+            return Job(self.descriptors, label_spans, use_store)
+        return Job({**self.descriptors, PARTS: _Parts(self.descriptors)}, label_windows, use_store)
 
     def keep_sentences(self, actions: ActionList, settings: Settings) -> ActionList:
         count = settings.sentences_per_action

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 
 from gerund.messages import UNPRINTABLE, printable
 
@@ -22,7 +23,7 @@ def json_array(rows: Iterable[Mapping[str, object]]) -> Iterator[str]:
         if waiting:
             yield f"  {waiting},\n"
         waiting = _json(row)
-    yield f"  {waiting}\n]\n"
+    yield f"  {waiting}\n]\n" if waiting else "]\n"
 
 
 def csv_line(cells: Iterable[object]) -> str:
@@ -37,12 +38,12 @@ def csv_cell(text: str) -> str:
     return csv_line([text]).removesuffix("\n")
 
 
-def csv_table(rows: Iterable[Mapping[str, object]]) -> Iterator[str]:
-    """Headed by the keys of the first row."""
-    for number, row in enumerate(rows):
-        if number == 0:
-            yield ",".join(row) + "\n"
-        yield csv_line(row.values())
+def csv_table(rows: Iterable[Mapping[str, object]], columns: Iterable[str] = ()) -> Iterator[str]:
+    """Headed by the keys of the first row or, if there is none, by `columns`."""
+    rows = iter(rows)
+    first = next(rows, None)
+    yield ",".join(key if key.isidentifier() else csv_cell(key) for key in first or columns) + "\n"
+    yield from (csv_line(row.values()) for row in chain([first] if first else [], rows))
 
 
 def _json(row: Mapping[str, object]) -> str:

@@ -32,10 +32,25 @@ def progress(items: Iterable[Item], task: str, unit: str, total: int | None) -> 
     return tqdm(items, task, total, unit=f" {unit}", leave=False, disable=None)
 
 
+def meter(task: str, unit: str, total: int) -> "tqdm[None]":
+    """A bar that is moved by hand."""
+    bar: tqdm[None] = progress((), task, unit, total)
+    bar.unit_scale = unit == "B"
+    return bar
+
+
 def listed(names: Sequence[str], most: int | None = None) -> str:
     shown = names[:most]
     rest = f" and {len(names) - len(shown):,} more" if len(shown) < len(names) else ""
     return ", ".join(shown) + rest
+
+
+def time_text(seconds: float, decimals: int = 1) -> str:
+    """As in 2:03.4 or 1:02:03.4."""
+    minutes, seconds = divmod(round(seconds, decimals), 60)
+    hours, minutes = divmod(int(minutes), 60)
+    head = f"{hours}:{minutes:02}" if hours else minutes
+    return f"{head}:{seconds:0{decimals + 2 + bool(decimals)}.{decimals}f}"
 
 
 def size_text(size: float) -> str:

@@ -1,31 +1,39 @@
 """From videos to summaries: decoded once, described on every core, stored, and in order."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
-from dataclasses import dataclass, field
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from threading import Event
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
+from gerund.channel import Channel
+from gerund.describing import Crew, Row
 from gerund.errors import VideoError, cause
 from gerund.models.engine import workers
 from gerund.shelf import Shelf, shelf_for
-from gerund.store import SpanDescription, Store
-from gerund.vectors import Array
+from gerund.store import Store
 from gerund.video.discovery import Unreadable
 from gerund.video.file import VideoFile
 from gerund.video.frames import FrameArray
-from gerund.video.sampling import Span
-from gerund.video.source import Extent, Source
-from gerund.watching import Describer, Description, Follower, Summariser, Watched, Watcher
+from gerund.video.sampling import Span, View
+from gerund.video.source import Extent
+from gerund.watching import (
+    Describer,
+    Description,
+    Follower,
+    Summariser,
+    Watched,
+    each_span,
+)
 
 Input: TypeAlias = str | FrameArray | Unreadable
 Plan: TypeAlias = Callable[[float], list[Span]]
 """From a video's duration to the spans that are described."""
 
-_Row: TypeAlias = dict[str, SpanDescription]
-"""Of one span, by describer's key."""
+STRETCH_SPANS = 8
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,15 @@ class Job:
     use_store: bool
     extras: Mapping[str, Summariser[Any]] = field(default_factory=dict)
     """Nice to have: no video fails for the lack of one."""
+    adjust: Callable[[View], View] = lambda view: view
+    """What is looked at in place of each describer's own view."""
+
+    @property
+    def describers(self) -> list[Describer]:
+        summarisers = [*self.summarisers.values(), *self.extras.values()]
+        asked = [describer for each in summarisers for describer in each.describers]
+        bases = [each.basis for each in asked if isinstance(each, Follower)]
+        return [*{each.key: each.adjusted(self.adjust) for each in [*asked, *bases]}.values()]
 
 
 @dataclass(frozen=True)
@@ -46,41 +63,75 @@ class Described:
     """By the job's names. None for an extra that could not be had."""
 
 
+@dataclass(frozen=True)
+class Stretch:
+    """Some spans in a row, each summarised on its own."""
+
+    video: str | None
+    content: str | None
+    """The hash that the video is stored under, if it is."""
+    extent: Extent
+    """Its warning tells of the damage so far."""
+    spans: list[Span]
+    seen: list[Span]
+    """Those of them that have summaries."""
+    summaries: dict[str, list[Any]]
+    is_last: bool
+
+
 def describe(videos: Iterable[Input], job: Job) -> Generator[Described | Unreadable, None, None]:
     """One result an input, in order. Reads only a few inputs ahead, so memory stays flat."""
-    pending: deque[Future[Described | Unreadable]] = deque()
+    return _in_order(videos, job, _Run.whole)
+
+
+def stream(videos: Iterable[Input], job: Job) -> Generator[Stretch | Unreadable, None, None]:
+    """Each video's stretches in order. `Unreadable` takes the place of the rest of them."""
+    return _in_order(videos, job, _Run.stretches)
+
+
+def _in_order(
+    videos: Iterable[Input], job: Job, work: Callable[["_Run", str | FrameArray], Iterator[Any]]
+) -> Generator[Any, None, None]:
+    pending: deque[Channel] = deque()
     with closing(_Run(job)) as run:
         for video in videos:
-            pending.append(run.submit(video))
-            while pending and (pending[0].done() or len(pending) >= run.lookahead):
-                yield pending.popleft().result()
+            pending.append(run.start(work, video))
+            while pending and (pending[0].has_news or len(pending) >= 8 * workers()):
+                yield from pending.popleft()
         while pending:
-            yield pending.popleft().result()
+            yield from pending.popleft()
+
+
+class _Opened(NamedTuple):
+    content: str | None
+    extent: Extent
+    spans: list[Span]
+    rows: Iterator[tuple[Span, Row]]
 
 
 class _Run:
-    """Three pools, each waiting only on the next: videos, then their spans, then model calls.
-
-    A span holds its pictures until they are described, so the span pool's size bounds memory.
-    """
+    """A pool of threads that each see one video through, and wait only on the crew."""
 
     def __init__(self, job: Job) -> None:
-        self._job = job
-        self._describers = _distinct_describers([*job.summarisers.values(), *job.extras.values()])
+        self._job, self._crew, self._stop = job, Crew(job.describers), Event()
         self._needs_video = any(each.describers for each in job.summarisers.values())
         self._store = Store() if job.use_store else None
-        self._stop = Event()
         self._videos = ThreadPoolExecutor(workers() + 2, "gerund-video")
-        self._spans = ThreadPoolExecutor(workers() + 1, "gerund-span")
-        self._models = ThreadPoolExecutor(workers(), "gerund-model")
-        self.lookahead = 8 * workers()
 
-    def submit(self, video: Input) -> Future[Described | Unreadable]:
-        return self._videos.submit(self._summarise, video)
+    def start(
+        self, work: Callable[["_Run", str | FrameArray], Iterator[Any]], video: Input
+    ) -> Channel:
+        def results() -> Generator[Any, None, None]:
+            try:
+                yield from [video] if isinstance(video, Unreadable) else work(self, video)
+            except (VideoError, OSError) as error:
+                yield Unreadable(_path_of(video), cause(error))
+
+        return Channel(self._videos, results(), self._stop)
 
     def close(self) -> None:
         self._stop.set()
-        pools = (self._videos, self._spans, self._models)
+        pools = (self._videos, *self._crew.pools)
         for pool in pools:
             pool.shutdown(wait=False, cancel_futures=True)
         for pool in pools:
@@ -88,75 +139,57 @@ class _Run:
         if self._store is not None:
             self._store.close()
 
-    def _summarise(self, video: Input) -> Described | Unreadable:
-        if isinstance(video, Unreadable):
-            return video
-        path = video if isinstance(video, str) else None
-        try:
-            extent, descriptions = self._watch(video)
-            watched = Watched(path, descriptions, None if path is None else self._store)
-            summaries = {n: each.summarise(watched) for n, each in self._job.summarisers.items()}
-        except (VideoError, OSError) as error:
-            return Unreadable(path, cause(error))
+    def whole(self, video: str | FrameArray) -> Iterator[Described]:
+        extent, rows = None, {}
+        if self._crew.describers:
+            optional = () if self._needs_video else (VideoError, OSError)
+            with suppress(*optional), self._open(video) as opened:
+                rows = dict(opened.rows)
+                extent = _with_damage(opened.extent, _damaged(rows))
+        watched = self._watched(video, rows)
+        summaries = {name: each.summarise(watched) for name, each in self._job.summarisers.items()}
         extras = {name: _if_possible(each, watched) for name, each in self._job.extras.items()}
-        return Described(path, extent, summaries | extras)
+        yield Described(watched.path, extent, summaries | extras)
 
-    def _watch(self, video: str | FrameArray) -> tuple[Extent | None, dict[str, Description]]:
-        if not self._describers:
-            return None, {}
-        try:
-            if not isinstance(video, str):
-                return self._describe_source(video, Shelf())
-            with closing(VideoFile(video, self._stop)) as file:
-                return self._describe_source(file, shelf_for(file, self._store, self._stop))
-        except (VideoError, OSError):
-            if self._needs_video:
-                raise
-            return None, {}
+    def stretches(self, video: str | FrameArray) -> Iterator[Stretch]:
+        damaged: list[Span] = []
+        is_seen = False
+        with self._open(video) as opened:
+            while rows := dict(islice(opened.rows, STRETCH_SPANS)):
+                watched, is_last = self._watched(video, rows), opened.spans[-1] in rows
+                seen, summaries = each_span(self._job.summarisers, watched, rows)
+                damaged += _damaged(rows)
+                is_seen |= bool(seen)
+                if is_last and not is_seen:
+                    for each in self._job.summarisers.values():
+                        each.summarise(watched.only(opened.spans[-1]))  # One raises the cause.
+                extent = _with_damage(opened.extent, damaged)
+                yield Stretch(
+                    watched.path, opened.content, extent, [*rows], seen, summaries, is_last
+                )
 
-    def _describe_source(
-        self, source: Source, shelf: Shelf
-    ) -> tuple[Extent, dict[str, Description]]:
-        extent = shelf.extent(source)
-        rows = {span: shelf.row(self._describers, span) for span in self._job.plan(extent.duration)}
-        jobs = [
-            self._spans.submit(self._describe_span, source, shelf, span, row)
-            for span, row in rows.items()
-            if len(row) < len(self._describers)
-        ]
-        for job in jobs:
-            job.exception()  # Even after a failure, none may outlive the open file.
-        for job in jobs:
-            job.result()
-        descriptions = {each.key: _column(rows, each.key) for each in self._describers}
-        return Extent(extent.duration, extent.warning or _damage(rows)), descriptions
+    @contextmanager
+    def _open(self, video: str | FrameArray) -> Iterator[_Opened]:
+        with ExitStack() as stack:
+            source: VideoFile | FrameArray
+            if isinstance(video, str):
+                source = stack.enter_context(closing(VideoFile(video, self._stop)))
+                shelf = shelf_for(source, self._store, self._stop)
+            else:
+                source, shelf = video, Shelf()
+            extent = shelf.extent(source)
+            spans = self._job.plan(extent.duration)
+            rows = stack.enter_context(closing(self._crew.rows(source, shelf, spans)))
+            yield _Opened(shelf.content, extent, spans, rows)
 
-    def _describe_span(self, source: Source, shelf: Shelf, span: Span, row: _Row) -> None:
-        """Fill in what the row lacks, from one decoding."""
-
-        def fill(describers: Sequence[Describer], inputs: list[SpanDescription]) -> None:
-            pairs = list(zip(describers, inputs, strict=True))
-            calls = [self._models.submit(_apply, each.describe, given) for each, given in pairs]
-            for describer, call in zip(describers, calls, strict=True):
-                row[describer.key] = call.result()
-                shelf.put(describer, span, row[describer.key])
-
-        missing = [each for each in self._describers if each.key not in row]
-        if watchers := [each for each in missing if isinstance(each, Watcher)]:
-            shots = source.shoot(span, [each.view(span) for each in watchers])
-            fill(watchers, [SpanDescription(shot.pictures, shot.is_damaged) for shot in shots])
-        followers = [each for each in missing if isinstance(each, Follower)]
-        fill(followers, [row[each.basis.key] for each in followers])
+    def _watched(self, video: str | FrameArray, rows: Mapping[Span, Row]) -> Watched:
+        path = _path_of(video)
+        descriptions = {each.key: _column(rows, each.key) for each in self._crew.describers}
+        return Watched(path, descriptions, None if path is None else self._store)
 
 
-def _distinct_describers(summarisers: Iterable[Summariser[Any]]) -> list[Describer]:
-    asked = [describer for each in summarisers for describer in each.describers]
-    bases = [each.basis for each in asked if isinstance(each, Follower)]
-    return list({each.key: each for each in [*asked, *bases]}.values())
-
-
-def _apply(describe: Callable[[Array], Array], given: SpanDescription) -> SpanDescription:
-    return SpanDescription(None if given.array is None else describe(given.array), given.is_damaged)
+def _path_of(video: Input) -> str | None:
+    return video if isinstance(video, str) else None
 
 
 def _if_possible(summariser: Summariser[Any], video: Watched) -> Any | None:
@@ -166,13 +199,18 @@ def _if_possible(summariser: Summariser[Any], video: Watched) -> Any | None:
         return None
 
 
-def _column(rows: dict[Span, _Row], key: str) -> Description:
+def _column(rows: Mapping[Span, Row], key: str) -> Description:
     return {span: array for span, row in rows.items() if (array := row[key].array) is not None}
 
 
-def _damage(rows: dict[Span, _Row]) -> str | None:
-    damaged = [span for span, row in rows.items() if any(each.is_damaged for each in row.values())]
-    if not damaged:
-        return None
+def _damaged(rows: Mapping[Span, Row]) -> list[Span]:
+    return [span for span, row in rows.items() if any(each.is_damaged for each in row.values())]
+
+
+def _with_damage(extent: Extent, damaged: list[Span]) -> Extent:
+    if extent.warning or not damaged:
+        return extent
     start, end = damaged[0].start_ms / 1000, damaged[-1].end_ms / 1000
-    return f"some pictures between {start:.1f} s and {end:.1f} s are damaged"
+    return replace(
+        extent, warning=f"some pictures between {start:.1f} s and {end:.1f} s are damaged"
+    )

@@ -1,39 +1,35 @@
-"""Labelling videos with actions."""
+"""Labelling videos with actions, and finding when they happen."""
 
-import math
-import os
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import closing
-from typing import Any, TypeAlias
+from dataclasses import replace
+from typing import Any
 
 from gerund import pipeline
 from gerund.actions.action_list import Actions, action_list
 from gerund.actions.descriptions import with_descriptions
-from gerund.actions.matching import NONE
 from gerund.descriptors.descriptor import Setup
-from gerund.descriptors.sparsity import top as top_places
 from gerund.ensemble import Ensemble
-from gerund.errors import UsageError, VideoError
+from gerund.errors import UsageError
 from gerund.explaining import Explainer
+from gerund.inputs import Video, inputs_of, raise_if_failed, refuse_folder
 from gerund.judging.examples import GivenExamples, find_examples, watch_examples
 from gerund.judging.judge import Judge
 from gerund.judging.rule import rule_for
+from gerund.labelling import Labeller
 from gerund.methods import check_observers_are_read, parse_method, toolkit_for
-from gerund.observers.activitynet import rival_files
+from gerund.moments import Second, Segment, Timeline
 from gerund.observers.caption_file import CaptionFile, captioned_in
 from gerund.paths import File, Files, distinct_paths
-from gerund.results import Prediction, Scored
+from gerund.results import Prediction
 from gerund.settings import Settings
-from gerund.vectors import Array
-from gerund.video.discovery import Unreadable, find_videos
-from gerund.video.frames import FrameArray, Frames
-from gerund.video.sampling import label_spans
-
-Video: TypeAlias = File | Frames
+from gerund.timelines.following import Timeliner
+from gerund.video.discovery import Unreadable
+from gerund.video.region import region_of
 
 
 class Recognizer:
-    """Labels videos with one list of actions.
+    """Labels videos, and makes their timelines, with one list of actions.
 
     Args:
         actions: Names, one string with commas between them, a mapping from names to the
@@ -44,7 +40,8 @@ class Recognizer:
         strictness: How likely it must be that a video shows any of the actions, or else the answer
             is None. Between 0 and 1, and 0.5 by default.
         forced_choice: Whether every video is known to show one of the actions.
-        multi_label: Whether each `Prediction` lists every action that is `present`.
+        multi_label: Whether each `Prediction` lists every action that is `present`, and whether
+            segments may overlap.
         examples: A folder with a folder of clips for some actions, or a mapping from actions to
             clips. Those of the folder `none`, or of the key None, show no action.
         explain: Whether each `Prediction` gets an `explanation`.
@@ -81,7 +78,7 @@ class Recognizer:
     ) -> None:
         if not isinstance(top, int) or top < 1:
             raise UsageError(f"top must be a whole number from 1 up, not {top!r}")
-        self._top, self._actions = top, action_list(actions, language)
+        self._actions = action_list(actions, language)
         chosen = parse_method(method, self._actions.language)
         observer_names, caption_names = distinct_paths(observers), distinct_paths(captions)
         is_observed = bool(observer_names or caption_names) and not explain
@@ -99,13 +96,15 @@ class Recognizer:
         )
         self._caption_files = setup.caption_files if chosen.has("sentences") else ()
         ensemble = Ensemble(chosen, setup)
-        self._explainer = Explainer(chosen, setup, self.actions) if explain else None
+        explainer = Explainer(chosen, setup, self.actions) if explain else None
         setup.toolkit.prepare()
         self._actions = ensemble.keep_sentences(self._actions, setup.settings)
         jury = ensemble.fit(self._actions, setup.settings)
         self._judge = Judge(jury, watch_examples(example_clips, ensemble, cache))
-        extras = self._explainer.extras if self._explainer else {}
-        self._job = pipeline.Job(ensemble.descriptors, label_spans, cache, extras)
+        self._labeller = Labeller(self._judge, self._rule, top, explainer, self._caption_files)
+        self._job = replace(
+            ensemble.labelling_job(cache), extras=explainer.extras if explainer else {}
+        )
 
     @property
     def actions(self) -> tuple[str, ...]:
@@ -122,12 +121,9 @@ class Recognizer:
 
         Raises `VideoError` if it cannot be read.
         """
-        if isinstance(video, str | os.PathLike) and os.path.isdir(video):
-            raise VideoError(f"{os.fspath(video)} is a folder; give it to label_many")
+        refuse_folder(video, "label_many")
         (prediction,) = self.label_many([video], fps=fps)
-        if prediction.error is not None:
-            place = "" if prediction.video is None else f"{prediction.video}: "
-            raise VideoError(place + prediction.error)
+        raise_if_failed(prediction.video, prediction.error)
         return prediction
 
     def label_many(
@@ -137,53 +133,49 @@ class Recognizer:
 
         One that cannot be read gives a `Prediction` with `error`, and the rest go on.
         """
-        if not 0 < fps < math.inf:
-            raise UsageError(f"fps must be a positive number, not {fps!r}")
-        if getattr(videos, "ndim", None) == 4:
-            raise UsageError("this array is one video; give it to label, or put it in a list")
-        inputs = _inputs([videos] if isinstance(videos, str | os.PathLike) else videos, fps)
-        if self._caption_files:
-            inputs = _without_rivals(list(inputs), set(self.captioned))
+        inputs = inputs_of(videos, fps, self.captioned)
         with closing(pipeline.describe(inputs, self._job)) as run:
             for result in run:
                 if isinstance(result, Unreadable):
                     yield Prediction(result.video, error=result.error)
                 else:
-                    yield self._predict(result)
+                    yield self._labeller.predict(result)
 
-    def _predict(self, video: pipeline.Described) -> Prediction:
-        verdicts = self._judge.hear({name: [each] for name, each in video.summaries.items()})
-        (action,), (score,), (chances,) = self._rule.answers(verdicts)
-        ranking, has_score = top_places(verdicts.shares[0], 0), not math.isnan(score)
-        explanation = None
-        if self._explainer:
-            is_none = action == NONE and has_score
-            explanation = self._explainer.explain(video.summaries, self._judge, verdicts, is_none)
-        return Prediction(
-            video.video,
-            None if action == NONE else self.actions[action],
-            round(float(score), 4) if has_score else None,
-            self._scored(ranking[: self._top], chances),
-            video.extent.duration if video.extent else None,
-            self._warning(video),
-            explanation=explanation,
-            present=self._present(verdicts.each[0], action) if self._rule.is_multi_label else None,
+    def timeline(self, video: Video, **options: Any) -> Timeline:
+        """When each action happens in a file or an array. `options` are those of `follow`.
+
+        Raises `VideoError` if it cannot be read.
+        """
+        refuse_folder(video, "follow")
+        (timeline,) = (
+            each for each in self.follow([video], **options) if isinstance(each, Timeline)
         )
+        raise_if_failed(timeline.video, timeline.error)
+        return timeline
 
-    def _present(self, chances: Array, answer: int) -> tuple[Scored, ...]:
-        if answer == NONE:
-            return ()
-        others = (at for at in top_places(chances, 0) if chances[at] >= self._rule.strictness)
-        return self._scored(dict.fromkeys([answer, *others]), chances)
+    def follow(
+        self,
+        videos: File | Iterable[Video],
+        *,
+        fps: float = 25.0,
+        min_duration: float | None = None,
+        region: str | Sequence[int] | None = None,
+        per_second: bool = False,
+    ) -> Generator[Segment | Second | Timeline, None, None]:
+        """Each `Segment` as soon as it is settled, and after each video its whole `Timeline`.
 
-    def _scored(self, places: Iterable[int], chances: Array) -> tuple[Scored, ...]:
-        return tuple(Scored(self.actions[at], round(float(chances[at]), 4)) for at in places)
+        That of a video which cannot be read has `error`, and the rest go on.
 
-    def _warning(self, video: pipeline.Described) -> str | None:
-        warnings = [video.extent.warning] if video.extent and video.extent.warning else []
-        if lacking := [each.name for each in self._caption_files if not each.said_of(video.video)]:
-            warnings.append(f"it has no captions in {', '.join(lacking)}")
-        return "; ".join(warnings) or None
+        Args:
+            min_duration: The seconds below which a segment is dropped. By default 1.
+            region: x, y, width and height in pixels of the one part that is looked at.
+            per_second: Whether to give a `Second` for each second too.
+        """
+        part = None if region is None else region_of(region)
+        timeliner = Timeliner(
+            self._judge, self._rule, self._job.use_store, min_duration, part, per_second
+        )
+        return timeliner.follow(inputs_of(videos, fps, self.captioned))
 
 
 def label(
@@ -191,21 +183,3 @@ def label(
 ) -> Prediction:
     """Label one video. `options` are those of `Recognizer`, which is quicker for several."""
     return Recognizer(actions, method, **options).label(video, fps=fps)
-
-
-def _inputs(videos: Iterable[Video], fps: float) -> Iterator[pipeline.Input]:
-    for video in videos:
-        if isinstance(video, str | os.PathLike):
-            yield from find_videos(os.fspath(video))
-            continue
-        try:
-            yield FrameArray(video, fps)
-        except VideoError as error:
-            yield Unreadable(None, str(error))
-
-
-def _without_rivals(inputs: list[pipeline.Input], ids: set[str]) -> Iterator[pipeline.Input]:
-    problems = rival_files((each for each in inputs if isinstance(each, str)), ids)
-    for each in inputs:
-        is_rival = isinstance(each, str) and each in problems
-        yield Unreadable(str(each), problems[str(each)]) if is_rival else each

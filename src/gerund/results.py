@@ -103,7 +103,7 @@ class Prediction:
     error: str | None = None
     explanation: Explanation | None = None
     present: tuple[Scored, ...] | None = None
-    """With `multi_label`: every action that the video shows, likeliest first."""
+    """Every action that it shows: with `multi_label`, and where a long video has several."""
 
     def to_dict(self) -> dict[str, Any]:
         """The row that `gerund label --format jsonl` prints."""

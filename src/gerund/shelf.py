@@ -16,6 +16,9 @@ _QUICKLY_HASHED_BYTES = 50_000_000
 class Shelf:
     """For a video that is not stored: it holds nothing and keeps nothing."""
 
+    content: str | None = None
+    """The hash that the video is stored under."""
+
     def extent(self, source: Source) -> Extent:
         return source.extent()
 
@@ -30,6 +33,7 @@ class Shelf:
 class _StoredShelf(Shelf):
     def __init__(self, store: Store, file: VideoFile, video: str) -> None:
         self._store, self._file, self._video = store, file, video
+        self.content = video
 
     def extent(self, source: Source) -> Extent:
         extent = self._store.extent(self._video)
@@ -67,5 +71,4 @@ def shelf_for(file: VideoFile, store: Store | None, stop: Event) -> Shelf:
 
 
 def stored_key(describer: Describer, span: Span) -> str:
-    view = describer.view(span)
-    return f"{describer.key}/{view.frames}x{view.framing.side}-{view.framing.fit}/r{READER_VERSION}"
+    return f"{describer.key}/{describer.view(span).key}/r{READER_VERSION}"

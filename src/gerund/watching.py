@@ -1,8 +1,9 @@
 """What the pipeline is asked to compute of a video, and what it hands back."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Protocol, TypeAlias, TypeVar
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 from gerund.errors import VideoError
 from gerund.store import Store
@@ -25,6 +26,9 @@ class Watcher:
     describe: Callable[[Pixels], Array]
     """Returns the very type that is to be stored."""
 
+    def adjusted(self, adjust: Callable[[View], View]) -> "Watcher":
+        return replace(self, view=lambda span: adjust(self.view(span)))
+
 
 @dataclass(frozen=True)
 class Follower:
@@ -42,6 +46,9 @@ class Follower:
     def view(self, span: Span) -> View:
         return self.basis.view(span)
 
+    def adjusted(self, adjust: Callable[[View], View]) -> "Follower":
+        return replace(self, basis=self.basis.adjusted(adjust))
+
 
 Describer: TypeAlias = Watcher | Follower
 
@@ -52,6 +59,12 @@ class Watched:
     descriptions: Mapping[str, Description]
     store: Store | None
     """None where nothing about this video may be kept."""
+    span: Span | None = None
+    """Set where this is one span of the video."""
+
+    def only(self, span: Span) -> "Watched":
+        own = {key: {span: each[span]} for key, each in self.descriptions.items() if span in each}
+        return Watched(self.path, own, self.store, span)
 
     def by(self, describer: Describer) -> Description:
         if not self.descriptions.get(describer.key):
@@ -66,3 +79,15 @@ class Summariser(Protocol[Summary_co]):
 
     def summarise(self, video: Watched) -> Summary_co:
         """The whole video in one value, still blind to the actions."""
+
+
+def each_span(
+    summarisers: Mapping[str, Summariser[Any]], video: Watched, spans: Iterable[Span]
+) -> tuple[list[Span], dict[str, list[Any]]]:
+    """The spans that can be summarised on their own, and by name their summaries."""
+    rows = {}
+    for span in spans:
+        with suppress(VideoError):
+            part = video.only(span)
+            rows[span] = {name: each.summarise(part) for name, each in summarisers.items()}
+    return [*rows], {name: [row[name] for row in rows.values()] for name in summarisers}

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from gerund.cli import cache, evaluate, label, models, sentences, train_observer
+from gerund.cli import cache, evaluate, label, models, search, sentences, timeline, train_observer
 from gerund.errors import GerundError, UsageError, cause
 from gerund.messages import log, notice
 from gerund.version import __version__
@@ -23,6 +23,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 app.command()(label.label)
+app.command()(timeline.timeline)
+app.command()(search.search)
 app.command()(evaluate.evaluate)
 app.command()(sentences.sentences)
 app.command()(train_observer.train_observer)

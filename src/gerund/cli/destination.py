@@ -2,25 +2,21 @@
 
 import io
 import os
-import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from enum import StrEnum
 from pathlib import Path
-from typing import TextIO
+from typing import TextIO, TypeVar
 
 from tqdm import tqdm
 
 from gerund.cli.options import Format
 from gerund.errors import UsageError, cause
+from gerund.replacing import replacing
 from gerund.video.discovery import VIDEO_SUFFIXES
 
-_FORMATS = {
-    ".json": Format.JSON,
-    ".jsonl": Format.JSONL,
-    ".ndjson": Format.JSONL,
-    ".csv": Format.CSV,
-}
+AnyFormat = TypeVar("AnyFormat", bound=StrEnum)
 
 
 class Destination:
@@ -38,26 +34,27 @@ class Destination:
         self._stream.flush()
 
 
-def format_for(output: Path | None) -> Format:
-    return _FORMATS.get(output.suffix.lower(), Format.TABLE) if output else Format.TABLE
+def format_for(output: Path | None, formats: type[AnyFormat]) -> AnyFormat:
+    ending = output.suffix.lower().removeprefix(".").replace("ndjson", "jsonl") if output else ""
+    return formats(ending if ending in list(formats) else Format.TABLE)
 
 
 @contextmanager
 def destination(
-    output: Path | None, output_format: Format, inputs: Iterable[str | Path]
+    output: Path | None, output_format: str, inputs: Iterable[str | Path]
 ) -> Iterator[Destination]:
     if output is None or str(output) == "-":
         if isinstance(sys.stdout, io.TextIOWrapper):
-            encoding = None if output_format is Format.TABLE else "utf-8"
+            encoding = None if output_format == Format.TABLE else "utf-8"
             sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
         yield Destination(sys.stdout)
         return
     _refuse_to_destroy(output, inputs)
     # Without the byte order mark, Excel reads a CSV file in the local code page.
-    encoding = "utf-8-sig" if output_format is Format.CSV else "utf-8"
+    encoding = "utf-8-sig" if output_format == Format.CSV else "utf-8"
     with ExitStack() as stack:
         is_device = output.exists() and not output.is_file()
-        path = output if is_device else stack.enter_context(_replacing(output.resolve()))
+        path = output if is_device else stack.enter_context(replacing(output.resolve()))
         try:
             stream = stack.enter_context(path.open("w", encoding=encoding, newline=""))
         except OSError as error:
@@ -73,16 +70,3 @@ def _refuse_to_destroy(output: Path, inputs: Iterable[str | Path]) -> None:
             raise UsageError(f"--output {output} is also an input, and would be overwritten")
         if not os.access(output, os.W_OK):
             raise UsageError(f"cannot write to {output}: it is read-only")
-
-
-@contextmanager
-def _replacing(file: Path) -> Iterator[Path]:
-    partial = file.with_name(f".{file.name[:50]}.{os.getpid()}.partial")
-    try:
-        yield partial
-        if file.exists():
-            shutil.copymode(file, partial)
-        partial.replace(file)
-    finally:
-        if partial.exists():
-            partial.unlink()

@@ -14,6 +14,7 @@ from gerund.settings import Settings
 
 
 def evaluate(
+    context: typer.Context,
     videos: Annotated[
         str | None,
         Argument(metavar="DIR", help="A folder of class folders, or a CSV of file and label."),
@@ -73,7 +74,7 @@ def evaluate(
     from gerund.cli.evaluate_output import render
     from gerund.evaluation import run
 
-    output_format = output_format or format_for(output)
+    output_format = output_format or format_for(output, Format)
     given = ([videos] if videos else None, lists, actions_file, captions, observer)
     inputs = options.input_files(*given, folders=descriptions)
     with destination(output, output_format, inputs) as out:
@@ -90,24 +91,8 @@ def evaluate(
             sweep=sweep,
             vary=_values_to_try(vary or []),
             as_label=as_label,
-            strictness=strictness,
-            examples=options.only(examples, "--examples"),
             report=report,
-            language=language,
-            descriptions=options.only(descriptions, "--descriptions"),
-            observers=observer or (),
-            captions=captions or (),
-            settings=Settings(
-                objects_per_video=objects_per_video,
-                actions_per_video=actions_per_video,
-                objects_per_action=objects_per_action,
-                sentences_per_action=sentences_per_action,
-                seed=seed,
-            ),
-            models=options.chosen_models(model),
-            device=device,
-            engine=engine,
-            cache=not no_cache,
+            **options.shared_keywords(context.params),
         )
         if output or output_format is not Format.TABLE:
             notice(str(evaluation.counts))

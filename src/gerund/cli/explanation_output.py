@@ -34,7 +34,7 @@ def explanation_lines(explanation: Explanation, width: int) -> Iterator[tuple[st
         lines.append(f"{'':9}examples    {decided.examples:+.1f} to its logit")
     yield from ((printable(line), False) for line in lines)
     if context.objects or context.captions:
-        yield "Context only, with no effect on the answer", True
+        yield "Context only, with no effect on the choice of action", True
         for line in details([*_object_lines(context.objects), *_caption_lines(context.captions)]):
             yield line, True
 

@@ -1,13 +1,15 @@
 """Options that commands share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import fields
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from gerund.errors import UsageError
+from gerund.settings import Settings
 
 
 class Format(StrEnum):
@@ -17,8 +19,22 @@ class Format(StrEnum):
     CSV = "csv"
 
 
+class TimelineFormat(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    JSONL = "jsonl"
+    CSV = "csv"
+    SRT = "srt"
+    VTT = "vtt"
+    OTIO = "otio"
+
+
+PATHS_HELP = "Video files, and folders to search for them."
+FORMAT_HELP = "A table, unless the ending of --output says otherwise."
+
 Paths = Annotated[
-    list[str], Argument(metavar="PATH", help="Video files, and folders to search for them.")
+    list[str] | None,
+    Argument(metavar="PATH...", help=PATHS_HELP),
 ]
 TypedActions = Annotated[
     list[str] | None,
@@ -58,6 +74,11 @@ Strictness = Annotated[
         metavar="P", help='From 0 to 1: the higher, the more often "none of these". Default 0.5.'
     ),
 ]
+ForcedChoice = Annotated[
+    bool, Option("--forced-choice", help='Always name an action, never "none of these".')
+]
+Cut = Annotated[Path | None, Option(metavar="DIR", help="Write each one there as a clip.")]
+Pad = Annotated[float, Option(metavar="SECONDS", help="Add this much to both ends of a clip.")]
 Examples = Annotated[
     list[Path] | None,
     Option("--examples", metavar="DIR", help="A few clips of some actions, a folder each."),
@@ -90,10 +111,7 @@ Engine = Annotated[str, Option("--engine", metavar="ENGINE", help="auto, openvin
 NoCache = Annotated[
     bool, Option("--no-cache", help="Neither read nor store descriptions of the videos.")
 ]
-OutputFormat = Annotated[
-    Format | None,
-    Option("--format", "-f", help="A table, unless the ending of --output says otherwise."),
-]
+OutputFormat = Annotated[Format | None, Option("--format", "-f", help=FORMAT_HELP)]
 Output = Annotated[
     Path | None, Option("--output", "-o", metavar="FILE", help="Write the results to this file.")
 ]
@@ -109,6 +127,19 @@ def chosen_actions(typed: list[str] | None, files: list[Path] | None) -> str | P
             "give one --actions, with commas between the actions, or one --actions-file"
         )
     return given[0]
+
+
+def shared_keywords(given: Mapping[str, Any]) -> dict[str, Any]:
+    """From the options that `label`, `timeline` and `evaluate` share, to the API's keywords."""
+    return {
+        **{name: given[name] for name in ("language", "strictness", "device", "engine")},
+        **{name: only(given[name], f"--{name}") for name in ("examples", "descriptions")},
+        "observers": given["observer"] or (),
+        "captions": given["captions"] or (),
+        "settings": Settings(**{each.name: given[each.name] for each in fields(Settings)}),
+        "models": chosen_models(given["model"]),
+        "cache": not given["no_cache"],
+    }
 
 
 def only(given: list[Path] | None, option: str) -> Path | None:

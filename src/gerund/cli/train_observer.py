@@ -14,7 +14,7 @@ _DEFAULTS = TrainingOptions()
 
 
 def train_observer(
-    paths: options.Paths,
+    paths: Annotated[list[str], typer.Argument(metavar="PATH", help=options.PATHS_HELP)],
     annotations: Annotated[
         list[Path], Option(metavar="FILE", help="Captions in the ActivityNet Captions format.")
     ],

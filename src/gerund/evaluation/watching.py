@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gerund import pipeline
-from gerund.ensemble import Ensemble
+from gerund.ensemble import Ensemble, as_columns
 from gerund.errors import UsageError
 from gerund.evaluation.ground_truth import GroundTruth
 from gerund.evaluation.outcome import Counts, Skipped
@@ -18,7 +18,6 @@ from gerund.messages import listed, notice, progress
 from gerund.observers.activitynet import rival_files
 from gerund.observers.caption_file import CaptionFile, captioned_in
 from gerund.video.discovery import Unreadable
-from gerund.video.sampling import label_spans
 
 
 @dataclass(frozen=True)
@@ -46,10 +45,7 @@ def watch(
     videos = [video for video in labels if video not in errors]
     _tell_of_gaps(files, videos)
     scored = np.array([labels[video] for video in videos], np.int16)
-    pools = [
-        Summarised(scored, {name: [rows[v][name] for v in videos] for name in e.descriptors})
-        for e, rows in zip(ensembles, found, strict=True)
-    ]
+    pools = [Summarised(scored, as_columns([rows[v] for v in videos])) for rows in found]
     skipped = [
         *(Skipped(video, error, True) for video, error in errors.items()),
         *(Skipped(each.video, "it was not found", not each.may_be_missing) for each in missing),
@@ -62,7 +58,7 @@ def watch(
 def _summarise(
     ensemble: Ensemble, videos: Collection[str], errors: dict[str, str], use_store: bool
 ) -> dict[str, dict[str, Any]]:
-    job = pipeline.Job(ensemble.descriptors, label_spans, use_store)
+    job = ensemble.labelling_job(use_store)
     left, summaries = [video for video in videos if video not in errors], {}
     with closing(pipeline.describe(left, job)) as results:
         bar = progress(results, "Watching", "videos", len(left))

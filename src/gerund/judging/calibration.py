@@ -61,3 +61,14 @@ def presence_log_odds(calibration: Calibration, signs: Signs, shape: tuple[int, 
     for gate, features in gate_features(signs, shape[1]).items():
         log_chance += log_sigmoid(log_odds(getattr(calibration, gate), features))
     return np.asarray(log_chance - np.log(-np.expm1(log_chance)))
+
+
+def pooled(chances: Array) -> Array:
+    """From windows x actions to each action's chance somewhere in the video.
+
+    It is the root mean square of the odds. Like windows then give what one would, and the more
+    windows there are, the surer a few must be: one of many is bound to look like something.
+    """
+    odds = chances / (1 - chances).clip(min=math.exp(-_SUREST))
+    overall = np.sqrt((odds**2).mean(axis=0))
+    return np.asarray(overall / (1 + overall))

@@ -12,14 +12,13 @@ import numpy as np
 from gerund import pipeline
 from gerund.actions.action_list import ActionList
 from gerund.actions.matching import NONE, Matcher, means_none
-from gerund.ensemble import Ensemble, Summaries, some_of
+from gerund.ensemble import Ensemble, Summaries, as_columns, some_of
 from gerund.errors import UsageError
 from gerund.messages import listed, notice, progress
 from gerund.paths import File, Files, distinct_paths
 from gerund.text_files import blamed_on
 from gerund.vectors import Array
 from gerund.video.discovery import VIDEO_SUFFIXES, Unreadable, find_videos, is_hidden, videos_in
-from gerund.video.sampling import label_spans
 
 MAX_EXAMPLES = 2000
 
@@ -63,7 +62,7 @@ def watch_examples(
 ) -> Examples | None:
     if not labels:
         return None
-    job, rows = pipeline.Job(ensemble.descriptors, label_spans, use_store), []
+    job, rows = ensemble.labelling_job(use_store), []
     with closing(pipeline.describe(labels, job)) as results:
         for result in progress(results, "Watching the examples", "videos", len(labels)):
             if isinstance(result, Unreadable):
@@ -71,8 +70,7 @@ def watch_examples(
             if result.extent and result.extent.warning:
                 notice(f"{result.video}: warning: {result.extent.warning}")
             rows.append(result.summaries)
-    summaries = {name: [row[name] for row in rows] for name in ensemble.descriptors}
-    return Examples(np.array([*labels.values()]), summaries)
+    return Examples(np.array([*labels.values()]), as_columns(rows))
 
 
 def _in_mapping(

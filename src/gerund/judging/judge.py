@@ -1,12 +1,12 @@
 """From a jury's votes to the chance of each answer."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from gerund.ensemble import Jury, Summaries
+from gerund.ensemble import PARTS, Jury, Summaries
 from gerund.fitted import Calibration
 from gerund.fusion import Tally, Vote, add_up
 from gerund.judging.calibration import (
@@ -14,6 +14,7 @@ from gerund.judging.calibration import (
     calibration_for,
     each_features,
     log_odds,
+    pooled,
     presence_log_odds,
 )
 from gerund.judging.correction import Correction
@@ -70,25 +71,41 @@ class Verdicts:
         return self._judge.read_signs(self.summaries)
 
     @cached_property
+    def parts(self) -> dict[int, "Verdicts"]:
+        """By the place of a long video, those on its windows."""
+        pairs = enumerate(self.summaries.get(PARTS, ()))
+        return {at: self._judge.hear(parts) for at, parts in pairs if parts is not None}
+
+    @cached_property
+    def whole_chances(self) -> Array:
+        """Videos x actions: the chance that it is the one, from the video as a whole."""
+        return np.asarray(self._whole_shares * self._whole_presence[:, np.newaxis])
+
+    @cached_property
+    def chances(self) -> Array:
+        """The same, or the chance that it is the one of some part."""
+        return self._with_parts(self.whole_chances, lambda parts: parts.chances)
+
+    @cached_property
     def shares(self) -> Array:
         """Videos x actions: the chance of each, if the video shows one of them."""
-        if self._judge.correction is None:
-            return np.asarray(np.exp(self._log_shares) * (self.tally.scores > 0))
-        return softmax(self._log_shares + self.lifts)
+        shares = self._whole_shares.copy()
+        for at in self.parts:
+            shares[at] = self.chances[at] / self.chances[at].sum()
+        return shares
 
     @cached_property
     def presence(self) -> Array:
         """For each video, the chance that it shows one of the actions."""
-        odds = log_sum_exp(self.logits[:, :-1] + self.lifts)
-        return np.asarray(np.exp(log_sigmoid(odds)))
+        return np.asarray(np.maximum(self._whole_presence, self.chances.max(axis=1)))
 
     @cached_property
     def each(self) -> Array:
-        """Videos x actions: the chance of each, where a video may show several."""
+        """Videos x actions: the chance of each, where several may happen at once."""
         odds = log_odds(self._judge.calibration.each, self.each_features)
         chances = np.exp(log_sigmoid(odds + self.lifts))
-        presence = self.presence[:, np.newaxis]
-        return np.asarray(chances.clip(presence * self.shares, presence))
+        whole = chances.clip(self.whole_chances, self._whole_presence[:, np.newaxis])
+        return self._with_parts(whole, lambda parts: parts.each)
 
     @property
     def each_features(self) -> Features:
@@ -110,6 +127,22 @@ class Verdicts:
             return np.zeros_like(self._log_shares)
         added = self._judge.correction(self._judge.vectors(self.summaries), self.logits)
         return np.asarray(added[:, :-1] - added[:, -1:])
+
+    def _with_parts(self, whole: Array, of_windows: Callable[["Verdicts"], Array]) -> Array:
+        chances = whole.copy()
+        for at, parts in self.parts.items():
+            chances[at] = np.maximum(whole[at], pooled(of_windows(parts)))
+        return chances
+
+    @cached_property
+    def _whole_shares(self) -> Array:
+        if self._judge.correction is None:
+            return np.asarray(np.exp(self._log_shares) * (self.tally.scores > 0))
+        return softmax(self._log_shares + self.lifts)
+
+    @cached_property
+    def _whole_presence(self) -> Array:
+        return np.asarray(np.exp(log_sigmoid(log_sum_exp(self.logits[:, :-1] + self.lifts))))
 
     @cached_property
     def _log_shares(self) -> Array:

@@ -33,7 +33,7 @@ class Rule:
     def answers(self, verdicts: Verdicts) -> Answers:
         shares = verdicts.shares
         presence = np.ones(len(shares)) if self.is_forced else verdicts.presence
-        chances = shares * presence[:, np.newaxis]
+        chances = shares if self.is_forced else verdicts.chances
         has_vote, is_present = shares.any(axis=1), presence >= self.strictness
         scores = np.where(is_present, chances.max(axis=1), 1 - presence)
         return Answers(

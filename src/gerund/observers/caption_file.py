@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from gerund.observers.activitynet import Event, id_of, read_events
 from gerund.results import Caption
+from gerund.video.sampling import Span
 from gerund.watching import Describer, Watched
 
 
@@ -18,7 +19,15 @@ class CaptionFile:
         return [] if video is None else self.events[video]
 
     def summarise(self, video: Watched) -> list[Caption]:
-        return [Caption(self.name, *event) for event in self.said_of(video.path)]
+        captions = (Caption(self.name, *event) for event in self.said_of(video.path))
+        return [each for each in captions if video.span is None or _overlaps(each, video.span)]
+
+
+def _overlaps(caption: Caption, span: Span) -> bool:
+    """One with no times is about the whole video."""
+    if caption.start is None or caption.end is None:
+        return True
+    return 1000 * caption.start < span.end_ms and 1000 * caption.end > span.start_ms
 
 
 def captioned_in(files: Sequence[CaptionFile]) -> list[str]:

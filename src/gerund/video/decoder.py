@@ -54,6 +54,15 @@ class Decoder:
                 # With intra refresh, a "keyframe" gives no picture until a sweep later.
                 yield from self._take(wanted, group - 1)
 
+    def play(self, group: int, numbers: set[int]) -> Iterator[tuple[float, av.VideoFrame]]:
+        """Straight through from a keyframe, so that open groups keep their leading frames."""
+        earliest = min(numbers, key=self._index.times.item)
+        if group > 0 and all(number != earliest for number, _ in self._decode(group, {earliest})):
+            group -= 1  # as in `frames`
+        for number, frame in self._decode(group, numbers):
+            if number in numbers:
+                yield float(self._index.times[number]), frame
+
     def _take(self, numbers: set[int], group: int) -> Iterator[Decoded]:
         """The frame that is on screen at each one's time, decoding from the given keyframe."""
         times, on_screen = self._index.times, None

@@ -1,20 +1,18 @@
 """A video file as a source of pictures."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from threading import Event, Lock
 
 import av
-import numpy as np
 
 from gerund.errors import VideoError, cause
-from gerund.vectors import Pixels
 from gerund.video.container import footage_streams, open_container
 from gerund.video.decoder import Decoder
 from gerund.video.identity import Stamp
 from gerund.video.index import FrameIndex, scan
-from gerund.video.pictures import Framer
 from gerund.video.sampling import Span, View
+from gerund.video.shooting import shoot
 from gerund.video.source import Extent, Shot
 
 
@@ -37,36 +35,24 @@ class VideoFile:
             raise VideoError("the file changed while it was read; try again once it is complete")
 
     def extent(self) -> Extent:
-        return self._index().extent
+        return self.index().extent
 
-    def shoot(self, span: Span, views: Sequence[View]) -> list[Shot]:
-        chosen = [self._choose(span, view.frames) for view in views]
-        pictures: list[dict[int, Pixels]] = [{} for _ in views]
-        intact = set()
+    def shoot(self, wanted: Mapping[Span, Sequence[View]]) -> Generator[list[Shot], None, None]:
+        """From one pass, so that neighbouring spans do not each start from their keyframe."""
         with self._decoder() as decoder:
-            framers = [Framer(view.framing, decoder.pixel_aspect) for view in views]
-            for number, frame, is_damaged in decoder.frames(set().union(*chosen)):
-                if not is_damaged:
-                    intact.add(number)
-                for numbers, framer, framed in zip(chosen, framers, pictures, strict=True):
-                    if number in numbers:
-                        framed[number] = framer.picture(frame)
-        return [
-            Shot(_in_order(numbers, framed), is_damaged=not intact.issuperset(numbers))
-            for numbers, framed in zip(chosen, pictures, strict=True)
-        ]
+            yield from shoot(decoder, self.index(), wanted)
+
+    def play(self, start: float, end: float) -> Generator[tuple[float, av.VideoFrame], None, None]:
+        """Frames with their times, from that on screen at `start` to before that at `end`."""
+        with self._decoder() as decoder:
+            yield from decoder.play(*self.index().frames_between(start, end))
 
     def close(self) -> None:
         with self._lock:
             while self._idle_decoders:
                 self._idle_decoders.pop().close()
 
-    def _choose(self, span: Span, count: int) -> list[int]:
-        """One frame from each of `count` equal slots."""
-        tolerance = span.tolerance(count)
-        return [self._index().frame_near(moment, tolerance) for moment in span.moments(count)]
-
-    def _index(self) -> FrameIndex:
+    def index(self) -> FrameIndex:
         with self._lock:
             if self._scanned is None:
                 with open_container(self.path) as container:
@@ -78,7 +64,7 @@ class VideoFile:
         """Reuse an open decoder, since opening a long file reads its whole table of frames."""
         with self._lock:
             idle = self._idle_decoders.pop() if self._idle_decoders else None
-        decoder = idle or Decoder(self.path, self._index(), self._stop)
+        decoder = idle or Decoder(self.path, self.index(), self._stop)
         try:
             yield decoder
         except av.FFmpegError as error:
@@ -86,11 +72,3 @@ class VideoFile:
         finally:
             with self._lock:
                 self._idle_decoders.append(decoder)
-
-
-def _in_order(numbers: list[int], pictures: dict[int, Pixels]) -> Pixels | None:
-    """The nearest picture stands in for one that could not be decoded."""
-    if not pictures:
-        return None
-    nearest = (min(pictures, key=lambda other: abs(other - number)) for number in numbers)
-    return np.stack([pictures[number] for number in nearest])

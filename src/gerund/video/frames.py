@@ -1,6 +1,6 @@
 """Frames that the caller decoded, as a source of pictures."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import av
@@ -37,13 +37,12 @@ class FrameArray:
     def extent(self) -> Extent:
         return Extent(round(len(self._frames) / self._fps, 3))
 
-    def shoot(self, span: Span, views: Sequence[View]) -> list[Shot]:
-        shots = []
-        for view in views:
-            framer = Framer(view.framing)
-            pictures = [framer.picture(self._at(moment)) for moment in span.moments(view.frames)]
-            shots.append(Shot(np.stack(pictures)))
-        return shots
+    def shoot(self, wanted: Mapping[Span, Sequence[View]]) -> Generator[list[Shot], None, None]:
+        return ([self._shot(span, view) for view in views] for span, views in wanted.items())
+
+    def _shot(self, span: Span, view: View) -> Shot:
+        framer = Framer(view)
+        return Shot(np.stack([framer.picture(self._at(moment)) for moment in view.moments(span)]))
 
     def _at(self, moment: float) -> av.VideoFrame:
         frame = self._frames[min(int(moment * self._fps), len(self._frames) - 1)]

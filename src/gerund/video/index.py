@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from array import array
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from threading import Event
@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 from gerund.errors import VideoError
 from gerund.video.clock import steady_times
 from gerund.video.container import footage_streams
+from gerund.video.sampling import FRAME_SECONDS, INSTANT
 from gerund.video.source import Extent
 from gerund.video.truncation import falls_short, promised_seconds
 
@@ -59,6 +60,8 @@ class FrameIndex:
     choosable: NDArray[np.intp]
     """By time, the frames that are shown and need nothing from before the keyframe they follow."""
     extent: Extent
+    origin: float
+    """The file's own timestamp at time 0, in seconds."""
 
     def frame_near(self, moment: float, tolerance: float) -> int:
         """A keyframe within `tolerance`, since it decodes alone, or else the frame on screen."""
@@ -68,6 +71,19 @@ class FrameIndex:
         nearby = [int(key) for key in self.keyframes[group : group + 2] if self.times[key] >= 0]
         keyframe = min(nearby, key=lambda key: abs(self.times[key] - moment), default=on_screen)
         return keyframe if abs(self.times[keyframe] - moment) < tolerance else on_screen
+
+    def keyframes_in(self, start: float, end: float) -> list[int]:
+        first, last = (bisect_left(self.keyframes, t, key=self.times.item) for t in (start, end))
+        return [*map(int, self.keyframes[first:last])]
+
+    def frames_between(self, start: float, end: float) -> tuple[int, set[int]]:
+        """The group to decode from, and the frames, less one that has only just begun at `end`."""
+        shown = self.times[self.times >= 0]
+        first, last = (shown[shown <= max(t, 0) + INSTANT].max() for t in (start, end))
+        has_last = end + INSTANT >= self.extent.duration or end - last > FRAME_SECONDS
+        before = (self.times <= last) if has_last or first == last else (self.times < last)
+        numbers = np.flatnonzero((self.times >= first) & before)
+        return self.group_of(self.frame_near(first, 0)), {*numbers.tolist()}
 
     def group_of(self, frame: int) -> int:
         """Which of the keyframes this frame follows."""
@@ -162,4 +178,5 @@ def _index(container: InputContainer, track: _Track, is_cut: bool, promised: flo
         landmarks,
         choosable,
         Extent(duration, warning),
+        float(np.nan_to_num(stamps[choosable[0]])),
     )

@@ -5,13 +5,20 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from gerund.video.framing import Framing
+from gerund.video.region import Region
 
 # Part of every stored key. Raise it when the same span would give other pixels, or the same file
 # another duration.
 READER_VERSION = 1
 
+INSTANT = 0.001
+"""Added to a time that may be a frame's own start, which rounding would put in the frame before."""
+FRAME_SECONDS = 0.042
+"""A frame that stays longer is from a slow or variable rate."""
+
 SPAN_SECONDS = 15
 MAX_SPANS = 32
+WINDOW_MS = 2500
 
 
 class Span(NamedTuple):
@@ -39,6 +46,47 @@ class View:
 
     frames: int
     framing: Framing
+    is_glimpse: bool = False
+    """Rough pictures at exact, even steps from the span's start to its end, both included."""
+    region: Region | None = None
+    keyframes_only: bool = False
+
+    @property
+    def key(self) -> str:
+        marks = ["glimpse" * self.is_glimpse, str(self.region or ""), "key" * self.keyframes_only]
+        return "-".join(
+            [f"{self.frames}x{self.framing.side}", self.framing.fit, *filter(None, marks)]
+        )
+
+    def moments(self, span: Span) -> list[float]:
+        if not self.is_glimpse:
+            return span.moments(self.frames)
+        start, step = span.start_ms / 1000 + INSTANT, span.seconds / (self.frames - 1)
+        return [start + count * step for count in range(self.frames)]
+
+
+def windows(duration: float) -> list[Span]:
+    """Regular spans that tile the video. The last takes in a rest of under half of one."""
+    return [window(number, duration) for number in range(window_count(duration))]
+
+
+def window_count(duration: float) -> int:
+    return max(math.ceil(round(duration * 1000) / WINDOW_MS - 0.5), 1)
+
+
+def window(number: int, duration: float) -> Span:
+    is_last = number + 1 == window_count(duration)
+    end = max(round(duration * 1000), 1) if is_last else (number + 1) * WINDOW_MS
+    return Span(number * WINDOW_MS, end)
+
+
+def label_windows(duration: float) -> list[Span]:
+    """A short clip whole. Of a longer video every other window, or 32 spread evenly."""
+    if duration <= SPAN_SECONDS:
+        return label_spans(duration)
+    total = window_count(duration)
+    count = min(math.ceil(total / 2), MAX_SPANS)
+    return [window(total * (2 * part + 1) // (2 * count), duration) for part in range(count)]
 
 
 def label_spans(duration: float, most: float = MAX_SPANS) -> list[Span]:

@@ -1,6 +1,6 @@
 """What the pipeline needs of a video, be it a file or an array."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -27,5 +27,5 @@ class Shot:
 class Source(Protocol):
     def extent(self) -> Extent: ...
 
-    def shoot(self, span: Span, views: Sequence[View]) -> list[Shot]:
-        """Several threads may call this at once."""
+    def shoot(self, wanted: Mapping[Span, Sequence[View]]) -> Generator[list[Shot], None, None]:
+        """The shots of each span in turn. Several threads may call this at once."""

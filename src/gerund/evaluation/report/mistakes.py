@@ -65,7 +65,7 @@ def thumbnail(path: str) -> str | None:
     try:
         with closing(VideoFile(path, Event())) as file:
             whole = Span(0, max(round(1000 * file.extent().duration), 1))
-            (shot,) = file.shoot(whole, [_STRIP])
+            ((shot,),) = file.shoot({whole: [_STRIP]})
     except (VideoError, OSError):
         return None
     if shot.pictures is None:

@@ -1,0 +1,92 @@
+"""Long videos with known segments, made from the labelled clips."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
+from itertools import groupby
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+import av
+import numpy as np
+
+RATE, WIDTH, HEIGHT = 25, 480, 360
+
+
+class Clip(NamedTuple):
+    video: Path
+    label: str
+
+
+class Part(NamedTuple):
+    action: str
+    start: float
+    end: float
+
+
+class Joined(NamedTuple):
+    video: Path
+    offered: list[str]
+    parts: list[Part]
+    """Of the offered actions."""
+
+
+def pictures_of(video: Path, width: int = WIDTH, height: int = HEIGHT) -> list[np.ndarray]:
+    with av.open(video, metadata_errors="replace") as container:
+        rate = float(container.streams.video[0].average_rate or RATE)
+        frames = [*container.decode(video=0)]
+    places = np.arange(0, len(frames), rate / RATE).astype(int).clip(max=len(frames) - 1)
+    return [frames[at].to_ndarray(width=width, height=height, format="rgb24") for at in places]
+
+
+def write(pictures: Iterable[np.ndarray], file: Path) -> Path:
+    """A file that is there already is kept, and so its descriptions are stored."""
+    if not file.exists():
+        partial = file.with_name(f"partial-{file.name}")
+        with av.open(partial, "w") as output:
+            for number, picture in enumerate(pictures):
+                if not number:
+                    stream = output.add_stream("libx264", RATE, {"preset": "veryfast", "crf": "20"})
+                    stream.height, stream.width = picture.shape[:2]
+                frame = av.VideoFrame.from_ndarray(picture)
+                frame.pts, frame.time_base = number, Fraction(1, RATE)
+                output.mux(stream.encode(frame))
+            output.mux(stream.encode())
+        partial.rename(file)
+    return file
+
+
+def join(clips: Sequence[Clip], offered: list[str], file: Path) -> Joined:
+    write((picture for each in clips for picture in pictures_of(each.video)), file)
+    lengths = [len(pictures_of(each.video, 16, 16)) / RATE for each in clips]
+    parts, now = [], 0.0
+    for label, run in groupby(zip(clips, lengths, strict=True), lambda pair: pair[0].label):
+        start, now = now, now + sum(length for _, length in run)
+        parts += [Part(label, start, now)] * (label in offered)
+    return Joined(file, offered, parts)
+
+
+def random_film(clips: Sequence[Clip], seed: int, folder: Path, shown: int = 12) -> Joined:
+    """Ten actions are offered. Half as many clips show others as show those."""
+    random = Random(seed)
+    offered = random.sample(sorted({each.label for each in clips}), 10)
+    chosen = random.sample([each for each in clips if each.label in offered], shown)
+    chosen += random.sample([each for each in clips if each.label not in offered], shown // 2)
+    random.shuffle(chosen)
+    return join(chosen, offered, folder / f"film-{seed}.mp4")
+
+
+def in_a_scene(
+    scene: np.ndarray, clip: Clip, start: float, seconds: float, box: Sequence[int]
+) -> Iterator[np.ndarray]:
+    """The clip fades in and out within a box, so that there is no cut. The whole lasts 15 s."""
+    x, y, width, height = box
+    pictures = pictures_of(clip.video, width, height)
+    for number in range(15 * RATE):
+        since = number / RATE - start
+        share, picture = np.clip(min(since, seconds - since) / 0.3, 0, 1), scene.copy()
+        inset = pictures[max(round(since * RATE), 0) % len(pictures)]
+        part = picture[y : y + height, x : x + width]
+        if share:
+            part[:] = share * inset + (1 - share) * part
+        yield picture

@@ -1,0 +1,91 @@
+"""How right `search` is with class names as queries, and how fast over 100 stored hours."""
+
+import logging
+import os
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
+from pathlib import Path
+from statistics import fmean
+
+import clip_sets
+import numpy as np
+from clip_sets import SETS, print_heading, print_row
+from memory import peak_and_seconds
+
+import gerund
+from gerund.descriptors.descriptor import Setup
+from gerund.ensemble import Ensemble
+from gerund.folders import converted_folder
+from gerund.methods import parse_method, toolkit_for
+from gerund.pipeline import Job
+from gerund.searching.catalogue import PAGE_WINDOWS, Catalogue, Page
+from gerund.store import Store
+from gerund.vectors import unit
+from gerund.video.identity import Stamp
+from gerund.video.sampling import window_count, windows
+from gerund.video.source import Extent
+
+TOP, VECTOR_SIZE = 4, 768 + 512
+
+
+def main() -> None:
+    parser = clip_sets.arguments(__doc__)
+    parser.add_argument("--only", choices=["precision", "speed"])
+    options = parser.parse_args()
+    logging.getLogger("gerund").setLevel(logging.ERROR)
+    if options.only != "precision":
+        report_speed()
+    if options.only != "speed":
+        report_precision([clip_sets.load(options.data, name) for name in SETS[:2]])
+
+
+def report_precision(sets: list[clip_sets.ClipSet]) -> None:
+    labels = {str(v): label for c in sets for v, label in zip(c.videos, c.labels, strict=True)}
+    sizes = {query: [*labels.values()].count(query) for query in sorted(set(labels.values()))}
+    print_heading("Top 4", "Precision, %", "Of classes with 4 clips or more", "Distinct videos, %")
+    for name, settings in {"`default`": {}, "`--keyframes-only`": {"keyframes_only": True}}.items():
+        found = {query: gerund.search(query, labels, top=TOP, **settings) for query in sizes}
+        right = {q: fmean(labels[hit.video] == q for hit in hits) for q, hits in found.items()}
+        shares = (
+            right.values(),
+            [right[query] for query, size in sizes.items() if size >= TOP],
+            [len({hit.video for hit in hits}) / TOP for hits in found.values()],
+        )
+        print_row(name, *(f"{100 * fmean(each):.1f}" for each in shares))
+
+
+def report_speed() -> None:
+    models, cache = converted_folder(), os.environ.get("GERUND_CACHE", "")
+    print_heading("Stored", "Query", "Peak, GB", "Seconds")
+    for videos, seconds in ((10, 3600), (100, 3600), (6000, 60)):
+        with tempfile.TemporaryDirectory() as name:
+            os.environ["GERUND_CACHE"], folder = name, Path(name, "videos")
+            converted_folder().symlink_to(models)
+            with ProcessPoolExecutor(1) as apart:  # A child's peak is never below its parent's.
+                apart.submit(fill_store, folder, videos, seconds).result()
+            for turn, query in enumerate(("surfing", "cooking", "a dog running", "surfing")):
+                figures = peak_and_seconds("search", query, folder)
+                print_row(
+                    f"{videos:,} x {seconds} s", "new" if turn < 3 else "asked before", *figures
+                )
+    os.environ["GERUND_CACHE"] = cache
+
+
+def fill_store(folder: Path, videos: int, seconds: int) -> None:
+    method, random = parse_method("default"), np.random.default_rng(0)
+    setup = Setup(toolkit_for(method, {}, "en", "auto", "auto"), gerund.Settings())
+    folder.mkdir()
+    with closing(Store()) as store:
+        catalogue = Catalogue(store, Job(Ensemble(method, setup).descriptors, windows, True))
+        for number in range(videos):
+            (file := folder / f"{number}.mp4").write_text("video")
+            store.put_file(str(file), Stamp.of(str(file)), content := f"{number:032x}")
+            store.put_extent(content, Extent(seconds))
+            vectors = unit(random.standard_normal((window_count(seconds), VECTOR_SIZE), np.float32))
+            for first in range(0, len(vectors), PAGE_WINDOWS):
+                catalogue.put(content, Page.of(first, vectors[first : first + PAGE_WINDOWS]))
+
+
+if __name__ == "__main__":
+    main()

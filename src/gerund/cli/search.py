@@ -1,0 +1,77 @@
+"""`gerund search`."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from gerund.cli import options
+from gerund.cli.options import Format
+from gerund.formats import csv_table, json_array, json_lines
+from gerund.messages import printable, time_text
+
+
+def search(
+    query: Annotated[str, Argument(help='What to find, such as "a dog catching a frisbee".')],
+    paths: options.Paths = None,
+    top: Annotated[int, Option(min=1, metavar="N", help="How many moments.")] = 10,
+    method: Annotated[
+        str | None, Option("--method", "-m", metavar="METHOD", help="default, fast or best.")
+    ] = None,
+    keyframes_only: Annotated[
+        bool, Option("--keyframes-only", help="Decode only keyframes: much faster on large files.")
+    ] = False,
+    language: options.Language = "en",
+    cut: options.Cut = None,
+    pad: options.Pad = 0,
+    output_format: options.OutputFormat = None,
+    output: options.Output = None,
+    model: options.Models = None,
+    device: options.Device = "auto",
+    engine: options.Engine = "auto",
+    no_cache: options.NoCache = False,
+) -> None:
+    """Find the moments that best suit some words."""
+    from gerund.cli.cutting import cutting
+    from gerund.cli.destination import destination, format_for
+    from gerund.cli.videos import Problems, found_videos
+    from gerund.searching import run
+
+    output_format, problems = output_format or format_for(output, Format), Problems()
+    found_videos(paths or [], "search, after the query")
+    with (
+        destination(output, output_format, paths or []) as out,
+        cutting(cut, pad, problems) as clip_of,
+    ):
+        hits = run.search(
+            query,
+            paths or [],
+            method,
+            top=top,
+            keyframes_only=keyframes_only,
+            language=language,
+            models=options.chosen_models(model),
+            device=device,
+            engine=engine,
+            cache=not no_cache,
+        )
+        for video, error in hits.errors.items():
+            problems.tell(video, error)
+        for video, warning in hits.warnings.items():
+            problems.tell(video, warning=warning)
+        for text in _render([hit.to_dict() | clip_of(hit) for hit in hits], output_format):
+            out.write(text)
+    raise typer.Exit(problems.exit_code)
+
+
+def _render(rows: Sequence[dict[str, Any]], output_format: Format) -> Iterator[str]:
+    if output_format is Format.TABLE:
+        yield f"Score  {'Start':>9}  {'End':>9}  Video\n"
+        for row in rows:
+            times = (f"{time_text(row[key]):>9}" for key in ("start", "end"))
+            yield f"{row['score']:>5.0%}  {'  '.join(times)}  {printable(row['video'])}\n"
+    elif output_format is Format.CSV:
+        yield from csv_table(rows, ("video", "start", "end", "score"))
+    else:
+        yield from (json_array if output_format is Format.JSON else json_lines)(rows)

@@ -1,0 +1,37 @@
+"""The videos that a command is given, and what it says of those that fail."""
+
+import os
+from collections.abc import Sequence
+
+from gerund.errors import UsageError
+from gerund.messages import notice
+from gerund.video.discovery import Unreadable, find_videos
+
+
+def found_videos(
+    paths: Sequence[str], purpose: str, are_needed: bool = True
+) -> list[str | Unreadable]:
+    """A call with no video at all is refused before any model is fetched."""
+    found = [each for path in paths for each in find_videos(path)]
+    if are_needed and not any(isinstance(each, str) and os.path.lexists(each) for each in found):
+        if not found:
+            raise UsageError(f"name a video or a folder to {purpose}")
+        first = (
+            found[0]
+            if isinstance(found[0], Unreadable)
+            else Unreadable(found[0], "no such file or folder")
+        )
+        raise UsageError(f"{first.video}: {first.error}")
+    return found
+
+
+class Problems:
+    def __init__(self) -> None:
+        self.exit_code = 0
+
+    def tell(self, video: str | None, error: str | None = None, warning: str | None = None) -> None:
+        if error is not None:
+            self.exit_code = 1
+            notice(f"{video}: {error}" if video else error)
+        elif warning is not None:
+            notice(f"{video}: warning: {warning}")

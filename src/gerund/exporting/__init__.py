@@ -1,0 +1,1 @@
+"""Timelines and hits as files for other programs."""

@@ -1,0 +1,1 @@
+"""The best moments for a query, over any number of videos."""

@@ -1,0 +1,117 @@
+"""Reading the pages of many videos, and first describing those that are new."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from itertools import chain, islice
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from gerund import pipeline
+from gerund.errors import VideoError, cause
+from gerund.messages import meter
+from gerund.searching.catalogue import PAGE_WINDOWS, Catalogue, Page, window_vectors
+from gerund.store import Store
+from gerund.video.discovery import Unreadable
+from gerund.video.identity import Stamp
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
+
+Reader: TypeAlias = Callable[[str, float, Iterator[Page]], None]
+"""Takes a video, its duration and its pages. It must keep nothing if reading them fails."""
+
+
+class _NotStoredError(Exception):
+    pass
+
+
+class Library:
+    def __init__(self, job: pipeline.Job, store: Store | None, vector_size: int) -> None:
+        self._job, self._store, self._vector_size = job, store, vector_size
+        self._catalogue = store and Catalogue(store, job)
+        self.errors: dict[str, str] = {}
+        self.warnings: dict[str, str] = {}
+
+    def read(self, videos: Sequence[str | Unreadable], reader: Reader) -> None:
+        new: dict[str, int] = {}
+        for video in videos:
+            if isinstance(video, Unreadable):
+                self.errors[str(video.video)] = video.error
+                continue
+            try:
+                stamp = Stamp.of(video)
+                self._read_stored(video, stamp, reader)
+            except _NotStoredError:
+                new[video] = stamp.size
+            except (VideoError, OSError) as error:
+                self.errors[video] = cause(error)
+        if new:
+            self._read_new(new, reader)
+
+    def _read_stored(self, video: str, stamp: Stamp, reader: Reader) -> None:
+        """The file's size and times vouch for its content, so an edited one is new."""
+        content = self._store and self._store.video_at(video, stamp)
+        if not (
+            self._store and self._catalogue and content and (extent := self._store.extent(content))
+        ):
+            raise _NotStoredError
+        reader(
+            video, extent.duration, map(_stored, self._catalogue.pages(content, extent.duration))
+        )
+        if extent.warning:
+            self.warnings[video] = extent.warning
+
+    def _read_new(self, sizes: dict[str, int], reader: Reader) -> None:
+        """The time left is judged by bytes, since lengths are not known beforehand."""
+        task = f"Watching {len(sizes):,} new video" + "s" * (len(sizes) > 1)
+        with (
+            closing(pipeline.stream(sizes, self._job)) as stretches,
+            meter(task, "B", sum(sizes.values())) as bar,
+        ):
+            for (video, size), first in zip(sizes.items(), stretches, strict=True):
+                done = bar.n + size
+                try:
+                    own = self._own(video, chain([first], stretches), bar, size)
+                    reader(video, _duration(first), self._pages(own))
+                except VideoError as error:
+                    self.errors[video] = str(error)
+                bar.update(done - bar.n)
+
+    def _own(
+        self,
+        video: str,
+        stretches: Iterator[pipeline.Stretch | Unreadable],
+        bar: "tqdm[None]",
+        size: int,
+    ) -> Iterator[pipeline.Stretch]:
+        for stretch in stretches:
+            if isinstance(stretch, Unreadable):
+                raise VideoError(stretch.error)
+            if stretch.extent.warning:
+                self.warnings[video] = stretch.extent.warning
+            seconds = sum(span.seconds for span in stretch.spans)
+            bar.update(int(size * seconds / max(stretch.extent.duration, seconds)))
+            yield stretch
+            if stretch.is_last:
+                return
+
+    def _pages(self, stretches: Iterator[pipeline.Stretch]) -> Iterator[Page]:
+        first = 0
+        while own := [*islice(stretches, PAGE_WINDOWS // pipeline.STRETCH_SPANS)]:
+            vectors = [window_vectors(s.spans, s.seen, s.summaries, self._vector_size) for s in own]
+            page = Page.of(first, np.vstack(vectors))
+            if self._catalogue and own[0].content:
+                self._catalogue.put(own[0].content, page)
+            yield page
+            first += PAGE_WINDOWS
+
+
+def _stored(page: Page | None) -> Page:
+    if page is None:
+        raise _NotStoredError
+    return page
+
+
+def _duration(first: pipeline.Stretch | Unreadable) -> float:
+    return 0 if isinstance(first, Unreadable) else first.extent.duration

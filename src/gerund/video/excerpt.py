@@ -1,0 +1,99 @@
+"""A part of a video as an MP4 file. It is encoded anew, so that it can start on any frame."""
+
+import heapq
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from fractions import Fraction
+from itertools import chain
+from typing import BinaryIO, cast
+
+import av
+from av.container import OutputContainer
+from av.video.frame import PictureType
+from av.video.reformatter import ColorRange, VideoReformatter
+from av.video.stream import VideoStream
+
+from gerund.errors import VideoError
+from gerund.video import sound
+from gerund.video.container import open_container
+from gerund.video.file import VideoFile
+from gerund.video.hdr import HDR_CURVES
+from gerund.video.pictures import display_matrix
+from gerund.video.sampling import FRAME_SECONDS
+
+_TICK = Fraction(1, 120_000)  # Whole for the usual rates, also those of NTSC.
+_RGB = 0  # AVCOL_SPC_RGB
+
+
+def write_excerpt(file: VideoFile, start: float, end: float, target: BinaryIO) -> None:
+    index = file.index()
+    with closing(file.play(start, end)) as frames, open_container(file.path) as source:
+        if (first := next(frames, None)) is None:
+            raise VideoError(f"its pictures from {start:.1f} s on cannot be decoded")
+        start = first[0] if start - first[0] < FRAME_SECONDS else start
+        with av.open(target, "w", "mp4") as output:
+            pictures = _add_pictures(
+                output, cast(VideoStream, source.streams[index.stream]), first[1]
+            )
+            timed = [
+                (
+                    (frame, pictures)
+                    for frame in _retimed(chain([first], frames), pictures, start, end)
+                )
+            ]
+            if heard := sound.sound_stream(source):
+                track = output.add_stream("aac", sound.RATE, layout=sound.LAYOUT)
+                samples = sound.sound_between(source, heard, index.origin, start, end)
+                timed.append((frame, track) for frame in samples)  # type: ignore[misc]
+            for frame, stream in heapq.merge(*timed, key=lambda pair: pair[0].time):
+                output.mux(stream.encode(frame))
+            for stream in output.streams:  # type: ignore[assignment]
+                output.mux(stream.encode())
+
+
+def _add_pictures(
+    output: OutputContainer, source: VideoStream, frame: av.VideoFrame
+) -> VideoStream:
+    """H.264, which plays everywhere, or HEVC for HDR, which needs 10 bits."""
+    rate = source.guessed_rate or Fraction(25)
+    if frame.color_trc in HDR_CURVES:
+        options = {"crf": "20", "preset": "veryfast", "x265-params": "log-level=none"}
+        stream = output.add_stream("libx265", rate, options, pix_fmt="yuv420p10le")
+        stream.codec_context.codec_tag = "hvc1"  # Apple's players refuse the other one.
+    else:
+        options = {"crf": "18", "preset": "veryfast"}
+        stream = output.add_stream("libx264", rate, options, pix_fmt="yuv420p")
+    codec = stream.codec_context
+    stream.width, stream.height = frame.width + frame.width % 2, frame.height + frame.height % 2
+    stream.time_base = codec.time_base = _TICK
+    codec.sample_aspect_ratio = source.sample_aspect_ratio or Fraction(1)
+    codec.color_trc, codec.color_primaries = frame.color_trc, frame.color_primaries
+    codec.color_range = ColorRange.MPEG
+    if frame.colorspace != _RGB:
+        codec.colorspace = frame.colorspace
+    if matrix := display_matrix(frame):
+        stream.set_display_matrix(matrix)
+    return stream
+
+
+def _retimed(
+    frames: Iterable[tuple[float, av.VideoFrame]], stream: VideoStream, start: float, end: float
+) -> Iterator[av.VideoFrame]:
+    scaler, latest = VideoReformatter(), -1
+    for time, frame in _lasting(frames, end - float(1 / (stream.codec_context.framerate or 25))):
+        frame = scaler.reformat(
+            frame, stream.width, stream.height, stream.pix_fmt, dst_color_range=ColorRange.MPEG
+        )
+        latest = max(round((time - start) / _TICK), latest + 1)
+        frame.pts, frame.time_base, frame.pict_type = latest, _TICK, PictureType.NONE
+        yield frame
+
+
+def _lasting(
+    frames: Iterable[tuple[float, av.VideoFrame]], last_time: float
+) -> Iterator[tuple[float, av.VideoFrame]]:
+    """At a variable rate, the last frame is repeated so that it stays for its time."""
+    for time, frame in frames:
+        yield time, frame
+    if last_time - time > FRAME_SECONDS:
+        yield last_time, frame
