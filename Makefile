@@ -6,8 +6,9 @@ SAMPLES := from importlib.metadata import distribution as d; \
 
 .PHONY: demo test test-all lint install
 
-demo: build/bikes.mp4
-	$(BIN)/gerund label $< --actions "riding a bike, surfing, cooking, playing guitar" --top 3
+demo: build/car.mp4
+	$(BIN)/gerund label $< --actions "sitting in a car, surfing, cooking"
+	$(BIN)/gerund label $< --actions "surfing, cooking"
 
 test: lint
 	$(BIN)/pytest -q -m "not slow"
@@ -30,6 +31,6 @@ $(VENV)/installed: pyproject.toml
 	$(BIN)/python -m pip install --editable ".[dev]"
 	touch $@
 
-build/bikes.mp4: | install
+build/car.mp4: | install
 	mkdir -p build
-	@cp "$$($(BIN)/python -c "$(SAMPLES)")/bikes.mp4" $@
+	@cp "$$($(BIN)/python -c "$(SAMPLES)")/carphone_pristine.mp4" $@

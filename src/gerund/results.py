@@ -70,7 +70,7 @@ class Decision:
 
 @dataclass(frozen=True, slots=True)
 class Context:
-    """What else was seen and said. None of it had any effect on the answer."""
+    """What else was seen and said. None of it had any effect on the choice of action."""
 
     objects: tuple[SeenObject, ...]
     captions: tuple[Caption, ...]
