@@ -32,7 +32,7 @@ def main() -> None:
     precisions = {peer: faster_precision(peer, ucf.actions, sample) for peer in PEERS}
     peers = [f"{peer} script, {precision}" for peer, precision in precisions.items()]
     print_heading(
-        "ms a clip", *peers, "`default`", "`fast`", "`default` / siglip", "`fast` / xclip"
+        "ms a clip", *peers, "`default`", "`fast`", "`best`", "`default` / siglip", "`fast` / xclip"
     )
     with tempfile.TemporaryDirectory() as folder:
         large = [
@@ -57,9 +57,9 @@ def compare_throughput(
     name: str, actions: list[str], videos: list[Path], precisions: dict[str, str], rounds: int
 ) -> None:
     jobs: list[Job] = [partial(each, PEERS[p](actions, precisions[p]), videos) for p in PEERS]
-    for method in ("default", "fast"):
+    for method in ("default", "fast", "best"):
         jobs.append(partial(label_all, gerund.Recognizer(actions, method, cache=False), videos))
-    siglip, xclip, default, fast = seconds = race(jobs, rounds)
+    siglip, xclip, default, fast, _ = seconds = race(jobs, rounds)
     milliseconds = (f"{1000 * total / len(videos):.0f}" for total in seconds)
     print_row(name, *milliseconds, f"{siglip / default:.1f}x", f"{xclip / fast:.1f}x")
 
