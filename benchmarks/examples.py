@@ -37,6 +37,23 @@ def main() -> None:
                 for column, sign in zip(zip(*own, strict=True), "-+", strict=False)
             ]
             print_row(clips.name, f"{count} of {len(clips.actions)}", *cells)
+    print_heading('One action, named "drill 7"', "Its other clips named", "Others given null")
+    for clips in (clip_sets.load(options.data, name) for name in SETS[:3]):
+        report_nameless(clips, options.method)
+
+
+def report_nameless(clips: ClipSet, method: str) -> None:
+    """Each class in turn is known by its examples alone."""
+    outcomes = {True: [], False: []}
+    for action in sorted(set(clips.labels)):
+        pairs = list(zip(clips.videos, clips.labels, strict=True))
+        given = [video for video, label in pairs if label == action][1 : SHOTS + 1]
+        tested = {video: label == action for video, label in pairs if video not in given}
+        if given:
+            recognizer = gerund.Recognizer("drill 7", method, examples={"drill 7": given})
+            for each, is_own in zip(recognizer.label_many(tested), tested.values(), strict=True):
+                outcomes[is_own].append(bool(each.action) == is_own)
+    print_row(clips.name, *(f"{100 * fmean(own):.1f}" for own in outcomes.values()))
 
 
 def cross_validate(

@@ -109,10 +109,13 @@ def test_examples_are_used_and_never_tested(evaluate, labelled, tmp_path):
         write(tmp_path / f"examples/red/{count}.mp4", plain("green", count))
     write(labelled / "red/c.mp4", plain("green", 7))
 
-    evaluation = evaluate(labelled, examples=tmp_path / "examples")
+    evaluation = evaluate(labelled, examples=tmp_path / "examples", report=tmp_path / "report")
 
-    result = evaluation.results[0]
-    assert (evaluation.counts.scored, result.top1, result.zero_shot) == (4, 75, False)
+    assert (evaluation.counts.scored, evaluation.results[0].zero_shot) == (4, False)
+    assert (
+        f'1,1,"{labelled}/red/c.mp4","red","red"'
+        in (tmp_path / "report/predictions.csv").read_text()
+    )
 
 
 def test_the_command_in_every_format(command, with_none, tiny_options, tmp_path):

@@ -61,12 +61,22 @@ def test_a_description_stands_in_for_a_name_that_says_nothing(samples):
     assert [each.action for each in predictions] == [*actions]
 
 
+def test_examples_stand_in_for_a_name_that_says_nothing(samples):
+    examples = {"drill 7": samples / "carphone_distorted.mp4"}
+    clips = [samples / TALKING, samples / "bikes.mp4"]
+
+    before, after = (gerund.Recognizer("drill 7", examples=each) for each in (None, examples))
+
+    assert before.label(clips[0]).action is None
+    assert [each.action for each in after.label_many(clips)] == ["drill 7", None]
+
+
 def test_two_actions_at_once_are_both_present(samples):
-    actions = "talking, sitting in a car, surfing"
+    actions = "travelling, sitting in a car, surfing"
 
     prediction = gerund.label(samples / TALKING, actions, multi_label=True)
 
-    assert {each.action for each in prediction.present} == {"talking", "sitting in a car"}
+    assert {each.action for each in prediction.present} == {"travelling", "sitting in a car"}
 
 
 def test_the_shipped_embeddings_are_of_todays_vocabulary_and_prompts():

@@ -16,6 +16,7 @@ from gerund.inputs import Video, inputs_of, raise_if_failed, refuse_folder
 from gerund.judging.examples import GivenExamples, find_examples, watch_examples
 from gerund.judging.judge import Judge
 from gerund.judging.rule import rule_for
+from gerund.judging.teaching import taught_jury
 from gerund.labelling import Labeller
 from gerund.methods import check_observers_are_read, parse_method, toolkit_for
 from gerund.moments import Second, Segment, Timeline
@@ -99,8 +100,8 @@ class Recognizer:
         explainer = Explainer(chosen, setup, self.actions) if explain else None
         setup.toolkit.prepare()
         self._actions = ensemble.keep_sentences(self._actions, setup.settings)
-        jury = ensemble.fit(self._actions, setup.settings)
-        self._judge = Judge(jury, watch_examples(example_clips, ensemble, cache))
+        shown = watch_examples(example_clips, ensemble, cache)
+        self._judge = Judge(taught_jury(ensemble, self._actions, setup.settings, shown), shown)
         self._labeller = Labeller(self._judge, self._rule, top, explainer, self._caption_files)
         self._job = replace(
             ensemble.labelling_job(cache), extras=explainer.extras if explainer else {}

@@ -19,6 +19,7 @@ from gerund.evaluation.zero_shot import may_know_actions, was_taught
 from gerund.judging.examples import Examples
 from gerund.judging.judge import Judge
 from gerund.judging.rule import Rule
+from gerund.judging.teaching import taught_jury
 from gerund.messages import progress
 from gerund.settings import Settings
 
@@ -60,9 +61,9 @@ class Contestant:
         draws = protocol.draw(actions, set(self._pool.labels.tolist()), settings.seed)
         heard = []
         for classes in progress(draws, protocol.name, "runs", len(draws)):
-            # Fitted anew, since the sentence classifier must not know the other classes.
-            jury = self.ensemble.fit(actions.only(classes), settings)
             examples = self._examples and self._examples.only(classes)
+            # Fitted anew, since the sentence classifier must not know the other classes.
+            jury = taught_jury(self.ensemble, actions.only(classes), settings, examples)
             judges = {members: Judge(jury.only(members), examples) for members in runs}
             for members, run in score_run(jury, classes, self._pool, judges).items():
                 runs[members].append(run)

@@ -66,8 +66,9 @@ class SignReader:
         )
 
     def strongest_rivals(self, summaries: Summaries, count: int) -> list[str]:
-        """Of one video."""
-        (logits,), rivals = self._mean(self._phrase_logits(summaries)), np.flatnonzero(self._rivals)
+        """In the mean over the videos."""
+        logits = self._mean(self._phrase_logits(summaries)).mean(axis=0)
+        rivals = np.flatnonzero(self._rivals)
         return [vocabulary().names[at][0] for at in rivals[top(logits[rivals], count)]]
 
     def _phrase_logits(self, summaries: Summaries) -> dict[str, Array]:

@@ -54,14 +54,17 @@ def write_excerpt(file: VideoFile, start: float, end: float, target: BinaryIO) -
 def _add_pictures(
     output: OutputContainer, source: VideoStream, frame: av.VideoFrame
 ) -> VideoStream:
-    """H.264, which plays everywhere, or HEVC for HDR, which needs 10 bits."""
+    """H.264, which plays everywhere, or HEVC for HDR, which needs 10 bits.
+
+    With B-frames, a file of variable rate would state too short a length.
+    """
     rate = source.guessed_rate or Fraction(25)
     if frame.color_trc in HDR_CURVES:
-        options = {"crf": "20", "preset": "veryfast", "x265-params": "log-level=none"}
+        options = {"crf": "20", "preset": "veryfast", "x265-params": "log-level=none:bframes=0"}
         stream = output.add_stream("libx265", rate, options, pix_fmt="yuv420p10le")
         stream.codec_context.codec_tag = "hvc1"  # Apple's players refuse the other one.
     else:
-        options = {"crf": "18", "preset": "veryfast"}
+        options = {"crf": "18", "preset": "veryfast", "bf": "0"}
         stream = output.add_stream("libx264", rate, options, pix_fmt="yuv420p")
     codec = stream.codec_context
     stream.width, stream.height = frame.width + frame.width % 2, frame.height + frame.height % 2
