@@ -1,6 +1,6 @@
 """A method's descriptors with their models: what labelling and evaluation both score with."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -107,7 +107,10 @@ class Ensemble:
             return actions  # All are kept, and the embedder is not worth its download.
         return soft_labelled(actions, self.setup.toolkit.runner(Embedder, EMBEDDER), count)
 
-    def fit(self, actions: ActionList, settings: Settings) -> Jury:
+    def fit(
+        self, actions: ActionList, settings: Settings, run: Callable[..., Iterable[Scorer]] = map
+    ) -> Jury:
         """`settings` may keep fewer objects a video than the setup's, but not more."""
-        scorers = {name: each.fit(actions, settings) for name, each in self.descriptors.items()}
+        fitted = run(lambda each: each.fit(actions, settings), self.descriptors.values())
+        scorers = dict(zip(self.descriptors, fitted, strict=True))
         return Jury(self.method, self.setup, actions, self.descriptors, scorers)

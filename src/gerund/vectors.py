@@ -17,6 +17,12 @@ def unit(vectors: Array) -> Floats:
     return np.asarray(floats / np.maximum(lengths, 1e-12), np.float32)
 
 
+def products(rows: Array, others: Array) -> Floats:
+    """`rows @ others.T`. A few rows avoid BLAS, whose idle threads spin on the models' cores."""
+    found: Floats = np.einsum("ad,bd->ab", rows, others) if len(rows) <= 32 else rows @ others.T
+    return found
+
+
 def softmax(logits: Array, dtype: type[np.floating] = np.float64) -> Array:
     powers = np.exp(logits - logits.max(axis=-1, keepdims=True), dtype=dtype)
     return np.asarray(powers / powers.sum(axis=-1, keepdims=True))

@@ -12,7 +12,7 @@ from gerund.background.embeddings import Background
 from gerund.background.kinship import kin_of
 from gerund.descriptors.sparsity import top
 from gerund.fitted import Tuning
-from gerund.vectors import Array, Floats, unit
+from gerund.vectors import Array, Floats, products, unit
 
 _SENTENCES_READ = 4
 
@@ -33,18 +33,20 @@ class Phrasebook:
     def logits(self, videos: Floats, kin_weight: float) -> Floats:
         """Videos x actions: log(exp(e(v) . t(z)) + w x the sum of exp(e(v) . t(b)) over kin b)."""
         phrases, owners = self._kin
-        named: Floats = videos @ self.actions.T
+        named = products(videos, self.actions)
         if not len(phrases):
             return named
-        implied = videos @ phrases.T
+        implied = products(videos, phrases)
         most = implied.max(axis=1, keepdims=True)
         with np.errstate(divide="ignore"):  # An action may have no kin.
-            of_kin = most + np.log(np.float32(kin_weight) * np.exp(implied - most) @ owners)
+            of_kin = most + np.log(
+                np.float32(kin_weight) * products(np.exp(implied - most), owners)
+            )
         return np.asarray(np.logaddexp(named, of_kin))
 
     def closeness_to(self, actions: Array) -> Floats:
         """From each of these actions to every action."""
-        return self._meanings[actions] @ self._meanings.T
+        return products(self._meanings[actions], self._meanings)
 
     @cached_property
     def _meanings(self) -> Floats:
@@ -53,7 +55,7 @@ class Phrasebook:
     @cached_property
     def _kin(self) -> tuple[Floats, Floats]:
         owned = self.kin.any(axis=0)
-        return self.background.phrases[owned], self.kin[:, owned].T.astype(np.float32)
+        return self.background.phrases[owned], self.kin[:, owned].astype(np.float32, order="C")
 
 
 def phrasebook_of(

@@ -8,7 +8,7 @@ over all else, so that a video unlike every example keeps its answer.
 import numpy as np
 
 from gerund.fitted import Tuning
-from gerund.vectors import Array, Floats, log_sum_exp, softmax
+from gerund.vectors import Array, Floats, log_sum_exp, products, softmax
 
 _STEPS = 60
 # What few examples cannot tell of their spread is made up by this many pairs of unrelated videos.
@@ -54,14 +54,14 @@ class Correction:
     def _linear(self, vectors: Floats) -> Array:
         """About the examples' mean. The half lets an action be raised or lowered as a whole."""
         mean = self._vectors.mean(axis=0)
-        products = (vectors - mean) @ (self._vectors - mean).T
+        alike = products(vectors - mean, self._vectors - mean)
         return np.asarray(
-            self._tuning.order_strength * (2 * products / self._spread + 0.5), np.float64
+            self._tuning.order_strength * (2 * alike / self._spread + 0.5), np.float64
         )
 
 
 def _squared_distances(units: Floats, others: Floats) -> Array:
-    return np.asarray(2 - 2 * (units @ others.T), np.float64).clip(min=0)
+    return np.asarray(2 - 2 * products(units, others), np.float64).clip(min=0)
 
 
 def _regress(kernel: Array, start: Array, places: Array) -> Array:

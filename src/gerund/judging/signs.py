@@ -9,7 +9,7 @@ from gerund.background.kinship import rivals_of
 from gerund.background.vocabulary import EMPTY_SCENE, NO_FOOTAGE, TITLE_CARD, vocabulary
 from gerund.descriptors.sparsity import top
 from gerund.ensemble import Jury, Summaries
-from gerund.vectors import Array, log_sum_exp
+from gerund.vectors import Array, log_sum_exp, products
 
 
 class Signs(NamedTuple):
@@ -74,7 +74,8 @@ class SignReader:
     def _phrase_logits(self, summaries: Summaries) -> dict[str, Array]:
         books = self._books.items()
         return {
-            name: self._jury.vectors(name, summaries) @ b.background.phrases.T for name, b in books
+            name: products(self._jury.vectors(name, summaries), b.background.phrases)
+            for name, b in books
         }
 
     def _mean(self, logits: Mapping[str, Array]) -> Array:

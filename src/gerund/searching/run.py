@@ -14,6 +14,7 @@ from gerund.ensemble import Ensemble, Jury
 from gerund.errors import UsageError
 from gerund.judging.judge import Judge
 from gerund.methods import parse_method, toolkit_for
+from gerund.models.text_vectors import all_cores
 from gerund.moments import Hit, Hits
 from gerund.paths import File, Files, distinct_paths
 from gerund.searching.library import Library
@@ -64,7 +65,8 @@ def search(
     setup = Setup(toolkit_for(chosen, models or {}, actions.language, device, engine), Settings())
     ensemble = Ensemble(chosen, setup)
     setup.toolkit.prepare()
-    jury = ensemble.fit(actions, setup.settings)
+    with all_cores() as pool:  # One query keeps only one core busy in each model.
+        jury = ensemble.fit(actions, setup.settings, pool.map)
     job = pipeline.Job(
         ensemble.descriptors,
         windows,
