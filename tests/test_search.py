@@ -106,6 +106,11 @@ def test_keyframes_only_decodes_nothing_else(search, footage, monkeypatch):
     assert sorted(places(hits)) == [("a.mp4", 10, 20), ("a.mp4", 40, 45)]
 
 
+@pytest.mark.parametrize("name", ["edit_list.mp4", "starts_between_keyframes.ts"])
+def test_keyframes_only_sees_the_start_of_a_trimmed_file(search, made, name):
+    assert search("red", made(name), keyframes_only=True)[0].start == 0
+
+
 @pytest.mark.parametrize(
     ("query", "options", "cause"),
     [

@@ -68,6 +68,13 @@ def test_the_rule_and_the_minimum_duration_apply():
     assert segments([(0.6, 0.4), (0.1, 0.9), None], is_forced=True) == [(1, 0, 4)]
 
 
+def test_a_segment_comes_out_before_the_gap_after_it_ends():
+    chances = enumerate([A, A, NEITHER, NEITHER])
+    windows = [Window(Span(2000 * at, 2000 * at + 2000), (), np.array(own)) for at, own in chances]
+
+    assert [stay[:3] for stay in Segmenter(2, Rule(), 1, COSTS).add(windows)] == [(0, 0, 4)]
+
+
 def test_actions_overlap_only_if_asked():
     assert segments([A, BOTH, BOTH, B], is_multi_label=True) == [(0, 0, 6), (1, 2, 8)]
 

@@ -44,7 +44,12 @@ class Segmenter:
         """The segments that are now settled."""
         for window in windows:
             self._add(window)
-        return self._tidied([chain.settled() for chain in self._chains])
+        done = self._tidied([chain.settled() for chain in self._chains])
+        for chain, held in [*self._held.items()]:
+            start, soonest_end = self._chains[chain].next_stay()
+            if start == held.end and soonest_end - start > _BRIDGED_SECONDS:
+                done += self._long_enough([self._held.pop(chain)])
+        return done
 
     def finish(self) -> list[Stay]:
         last = self._tidied([chain.finish() for chain in self._chains])

@@ -51,6 +51,14 @@ class Viterbi:
             links.add(latest.before)
         return self._give(links.pop())
 
+    def next_stay(self) -> tuple[float, float]:
+        """When the first stay that is not given out starts, and the soonest that it may end."""
+        soonest = self._now
+        for link in set(self._pasts):
+            while link is not self._given:
+                soonest, link = min(soonest, link.stay.end), link.before
+        return self._given.stay.end if self._given.stay else 0, soonest
+
     def finish(self) -> list[Stay]:
         return self._give(self._ended(int(self._scores.argmax()))) if self._now else []
 

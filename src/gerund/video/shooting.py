@@ -66,6 +66,8 @@ def _choose(index: FrameIndex, span: Span, view: View) -> list[int]:
     moments = view.moments(span)
     if view.keyframes_only:
         keyframes = index.keyframes_in(span.start_ms / 1000, span.end_ms / 1000)
+        if not keyframes and not span.start_ms:  # An edit list hides the first one.
+            keyframes = [index.frame_near(0, 0)]
         nearest = (min(keyframes, key=lambda key: abs(index.times[key] - at)) for at in moments)
         return [*nearest] if keyframes else []
     tolerance = 0 if view.is_glimpse else span.tolerance(view.frames)
