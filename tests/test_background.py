@@ -120,6 +120,13 @@ def test_kin_add_their_weight_to_an_action():
     assert np.exp(book([np.float32([1])])) == pytest.approx(np.array([[2 + 5 + 10, 3]]))
 
 
+def test_a_broader_action_owns_all_of_anothers_phrases_and_more():
+    kin = np.array([[1, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 1], [0, 0, 0]], bool)
+    book = Phrasebook(None, Background(np.eye(3), None), kin, 1)
+
+    assert np.argwhere(book.broader_than(np.arange(5))).tolist() == [[0, 2], [1, 2]]
+
+
 def test_sentences_nudge_a_telling_name_and_replace_an_empty_one():
     random = np.random.default_rng(0)
     background = Background(unit(random.normal(size=(len(PHRASES), 512))), None)

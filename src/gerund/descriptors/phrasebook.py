@@ -48,6 +48,13 @@ class Phrasebook:
         """From each of these actions to every action."""
         return products(self._meanings[actions], self._meanings)
 
+    def broader_than(self, actions: Array) -> Array:
+        """For each of these, a mask of the actions that own all its phrases and more."""
+        owners = self._kin[1]
+        sizes, shared = owners.sum(axis=1), products(owners[actions], owners)
+        own = sizes[actions, np.newaxis]
+        return np.asarray((own > 0) & (shared == own) & (sizes > own))
+
     @cached_property
     def _meanings(self) -> Floats:
         return unit(unit(self.actions) - unit(self.background.phrases).mean(axis=0))

@@ -105,6 +105,8 @@ class Verdicts:
         odds = log_odds(self._judge.calibration.each, self.each_features)
         chances = np.exp(log_sigmoid(odds + self.lifts))
         whole = chances.clip(self.whole_chances, self._whole_presence[:, np.newaxis])
+        (book, *_), best = self._judge.jury.phrasebooks.values(), whole.max(axis=1, keepdims=True)
+        whole = np.where(book.broader_than(whole.argmax(axis=1)), best, whole)
         return self._with_parts(whole, lambda parts: parts.each)
 
     @property
