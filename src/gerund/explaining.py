@@ -1,6 +1,6 @@
 """Why an answer was given: what decided it, and apart from that, what else was seen."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -22,8 +22,7 @@ _RIVALS = 3
 
 
 class Explainer:
-    def __init__(self, method: Method, setup: Setup, actions: Sequence[str]) -> None:
-        self._actions = actions
+    def __init__(self, method: Method, setup: Setup) -> None:
         self._classes = setup.toolkit.model(CLASSIFIER).blueprint.classes
         self.extras: dict[str, Summariser[Any]] = {}
         """What the method would not look at by itself."""
@@ -48,7 +47,7 @@ class Explainer:
         account = summaries.get("sentences")
         return Explanation(
             Decision(
-                self._actions[answer] if verdicts.shares.any() else None,
+                judge.jury.actions.names[answer] if verdicts.shares.any() else None,
                 self._parts(judge.jury, verdicts, answer),
                 counted,
                 tuple(account.captions) if account else (),
@@ -66,7 +65,7 @@ class Explainer:
         for term, share in zip(jury.method.terms, shares, strict=True):
             alone = Judge(jury.only([term.descriptor]))
             (own,) = alone.hear(verdicts.summaries, verdicts.votes).shares
-            action = self._actions[own.argmax()] if own.any() else None
+            action = jury.actions.names[own.argmax()] if own.any() else None
             score = _rounded(own.max()) if own.any() else None
             parts.append(Part(term.descriptor, term.weight, _rounded(share), action, score))
         return tuple(parts)

@@ -97,7 +97,7 @@ class Recognizer:
         )
         self._caption_files = setup.caption_files if chosen.has("sentences") else ()
         ensemble = Ensemble(chosen, setup)
-        explainer = Explainer(chosen, setup, self.actions) if explain else None
+        explainer = Explainer(chosen, setup) if explain else None
         setup.toolkit.prepare()
         self._actions = ensemble.keep_sentences(self._actions, setup.settings)
         shown = watch_examples(example_clips, ensemble, cache)

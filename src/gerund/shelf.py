@@ -31,28 +31,29 @@ class Shelf:
 
 
 class _StoredShelf(Shelf):
+    content: str
+
     def __init__(self, store: Store, file: VideoFile, video: str) -> None:
-        self._store, self._file, self._video = store, file, video
-        self.content = video
+        self._store, self._file, self.content = store, file, video
 
     def extent(self, source: Source) -> Extent:
-        extent = self._store.extent(self._video)
+        extent = self._store.extent(self.content)
         if extent is None:
             extent = source.extent()
             self._file.check_unchanged()
-            self._store.put_extent(self._video, extent)
+            self._store.put_extent(self.content, extent)
         return extent
 
     def row(self, describers: Sequence[Describer], span: Span) -> dict[str, SpanDescription]:
         return {
             each.key: found
             for each in describers
-            if (found := self._store.description(self._video, stored_key(each, span), span))
+            if (found := self._store.description(self.content, stored_key(each, span), span))
         }
 
     def put(self, describer: Describer, span: Span, description: SpanDescription) -> None:
         self._file.check_unchanged()  # Or new pictures would be filed under the old content's hash.
-        self._store.put_description(self._video, stored_key(describer, span), span, description)
+        self._store.put_description(self.content, stored_key(describer, span), span, description)
 
 
 def shelf_for(file: VideoFile, store: Store | None, stop: Event) -> Shelf:

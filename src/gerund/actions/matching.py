@@ -25,16 +25,22 @@ def means_none(name: str) -> bool:
     return letters_of(name) in _NAMES_OF_NONE
 
 
+def places_by_letters(actions: ActionList) -> dict[str, set[int]]:
+    """Of each name, both as it was written and as it is read."""
+    places: dict[str, set[int]] = {}
+    for at, pair in enumerate(zip(actions.names, actions.words, strict=True)):
+        for letters in map(letters_of, pair):
+            places.setdefault(letters, set()).add(at)
+    return places
+
+
 class Matcher:
     """Case, spaces and punctuation matter only where two actions differ in nothing else."""
 
     def __init__(self, actions: ActionList) -> None:
         self._names = actions.names
         self._by_words = {words: at for at, words in enumerate(actions.words)}
-        self._by_letters: dict[str, set[int]] = {}
-        for at, pair in enumerate(zip(actions.names, actions.words, strict=True)):
-            for letters in map(letters_of, pair):
-                self._by_letters.setdefault(letters, set()).add(at)
+        self._by_letters = places_by_letters(actions)
 
     def place(self, name: str, path: object) -> int | None:
         """`path` is what an error blames."""

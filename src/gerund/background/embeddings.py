@@ -2,20 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from gerund.background.vocabulary import vocabulary
 from gerund.messages import notice, progress
 from gerund.models.converted import folder_name, made_once
+from gerund.models.dual_encoder import Prompts
 from gerund.models.runner import Runner
 from gerund.models.text_vectors import all_cores, digest
 from gerund.vectors import Floats, unit
 
 SHIPPED = Path(__file__).with_name("embedded")
-
-Prompts: TypeAlias = tuple[str, ...]
 
 _CARDS = (
     'the words "{}" written on a plain background.',

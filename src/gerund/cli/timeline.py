@@ -100,7 +100,7 @@ def timeline(
             multi_label=multi_label,
             **options.shared_keywords(context.params),
         )
-        layout = Layout(output_format, recognizer.actions, per_second, totals, out.has_colour)
+        layout = Layout(output_format, per_second, totals, out.has_colour)
         news = recognizer.follow(
             videos, min_duration=min_duration, region=part, per_second=per_second
         )

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -27,7 +27,6 @@ _MARKS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 class Layout(NamedTuple):
     format: Format
-    actions: Sequence[str]
     per_second: bool
     totals: bool
     has_colour: bool

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from gerund.actions.action_list import ActionList, Actions, action_list
-from gerund.actions.matching import NONE, means_none
+from gerund.actions.matching import NONE, means_none, places_by_letters
 from gerund.actions.words import as_words, letters_of, without_numbering
 from gerund.errors import UsageError
 from gerund.evaluation.datasets import Dataset
@@ -125,10 +125,7 @@ def _own_actions(labels: list[str], language: str, allows_none: bool) -> ActionL
 def _places(labels: list[str], actions: ActionList) -> list[int | None]:
     """By the same words, else by the same letters, else without a number such as `01_`."""
     by_words = {as_words(name): at for at, name in enumerate(actions.names)}
-    owners: dict[str, set[int]] = {}
-    for at, pair in enumerate(zip(actions.names, actions.words, strict=True)):
-        for letters in map(letters_of, pair):
-            owners.setdefault(letters, set()).add(at)
+    owners = places_by_letters(actions)
     by_letters = {letters: places.pop() for letters, places in owners.items() if len(places) == 1}
     bare = without_numbering([as_words(label) for label in labels])
     return [

@@ -38,15 +38,9 @@ class SignReader:
         self._reader = next(iter(self._books)) if cards.any() else None  # `motion` hardly reads.
 
     def __call__(self, summaries: Summaries) -> Signs:
-        phrases, weight = (
-            self._phrase_logits(summaries),
-            self._jury.setup.tuning.presence_kin_weight,
-        )
-        actions = {
-            name: book.logits(self._jury.vectors(name, summaries), weight)
-            for name, book in self._books.items()
-        }
-        background, offered = self._mean(phrases), log_sum_exp(self._mean(actions))
+        vectors, weight = self._vectors(summaries), self._jury.setup.tuning.presence_kin_weight
+        actions = {name: book.logits(vectors[name], weight) for name, book in self._books.items()}
+        background, offered = self._phrase_logits(vectors), log_sum_exp(self._mean(actions))
 
         def lead_over(rivals: Array, has_allies: bool) -> Array | None:
             if not rivals.any():
@@ -57,7 +51,7 @@ class SignReader:
         lettering = None
         if self._reader is not None:
             direction = self._books[self._reader].background.lettering
-            lettering = self._jury.vectors(self._reader, summaries) @ direction
+            lettering = vectors[self._reader] @ direction
         return Signs(
             lead_over(self._rivals, has_allies=False),
             lead_over(self._blank, has_allies=True),
@@ -67,16 +61,18 @@ class SignReader:
 
     def strongest_rivals(self, summaries: Summaries, count: int) -> list[str]:
         """In the mean over the videos."""
-        logits = self._mean(self._phrase_logits(summaries)).mean(axis=0)
+        logits = self._phrase_logits(self._vectors(summaries)).mean(axis=0)
         rivals = np.flatnonzero(self._rivals)
         return [vocabulary().names[at][0] for at in rivals[top(logits[rivals], count)]]
 
-    def _phrase_logits(self, summaries: Summaries) -> dict[str, Array]:
+    def _vectors(self, summaries: Summaries) -> dict[str, Array]:
+        return {name: self._jury.vectors(name, summaries) for name in self._books}
+
+    def _phrase_logits(self, vectors: Mapping[str, Array]) -> Array:
         books = self._books.items()
-        return {
-            name: products(self._jury.vectors(name, summaries), b.background.phrases)
-            for name, b in books
-        }
+        return self._mean(
+            {name: products(vectors[name], b.background.phrases) for name, b in books}
+        )
 
     def _mean(self, logits: Mapping[str, Array]) -> Array:
         return np.asarray(sum(share * logits[name] for name, share in self._shares.items()))

@@ -104,8 +104,10 @@ def _best(jury: Jury, moments: Sequence[Moment], count: int) -> tuple[Hit, ...]:
     for at in top_places(verdicts.logits[:, 0], 0):
         cosines = vectors[kept] @ vectors[at]
         pairs = zip(kept, cosines, strict=True)
-        if len(kept) < count and not any(_is_same(moments[at], moments[o], c) for o, c in pairs):
+        if not any(_is_same(moments[at], moments[o], c) for o, c in pairs):
             kept.append(at)
+        if len(kept) == count:
+            break
     return tuple(_hit(moments[at], float(verdicts.presence[at])) for at in kept)
 
 
