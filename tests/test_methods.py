@@ -9,12 +9,12 @@ from gerund.descriptors.phrasebook import Phrasebook
 from gerund.descriptors.similarity import MeanEmbedding
 from gerund.methods import Term, parse_method
 from gerund.vectors import softmax, unit
-from gerund.watching import Watched
+from gerund.watching import Watched, Watcher
 
 
 def summary_of(spans):
     watched = Watched(None, {"key": dict(enumerate(spans))}, None)
-    return MeanEmbedding("key", None, None).summarise(watched)
+    return MeanEmbedding(Watcher("key", None, None)).summarise(watched)
 
 
 def cosine_scorer(actions):

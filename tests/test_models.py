@@ -10,6 +10,8 @@ from gerund import ModelError, UsageError
 from gerund.models import devices
 from gerund.models.registry import MODELS, find_model
 
+LARGE = MODELS["siglip2-large"]
+
 
 @pytest.fixture
 def folder(tiny, tmp_path):
@@ -85,7 +87,7 @@ def test_a_failed_conversion_tells_why_and_leaves_no_model(recognizer, folder, c
 def test_without_openvino_the_cpu_runs_pytorch(monkeypatch):
     monkeypatch.setattr(devices, "find_spec", lambda name: None)
 
-    assert devices.choose_engine("cpu").precision == "torch-fp32"
+    assert devices.choose_engine("cpu").precision(LARGE) == "torch-fp32"
     with pytest.raises(UsageError, match="pip install openvino"):
         devices.choose_engine("cpu", "openvino")
 
@@ -93,7 +95,8 @@ def test_without_openvino_the_cpu_runs_pytorch(monkeypatch):
 def test_a_gpu_is_taken_when_there_is_one(monkeypatch):
     monkeypatch.setattr(devices, "_may_have_gpu", lambda: True)
     monkeypatch.setattr("gerund.models.torch_engine.gpus", lambda: ["cuda"])
+    monkeypatch.setattr("gerund.models.torch_engine.batch_size", lambda device: 32)
 
-    assert devices.choose_engine().precision == "torch-fp16"
-    assert devices.choose_engine("cpu").precision == "openvino-int8"
-    assert devices.choose_engine(engine="openvino").precision == "openvino-int8"
+    assert devices.choose_engine().precision(LARGE) == "torch-fp16"
+    assert devices.choose_engine("cpu").precision(LARGE) == "openvino-int8"
+    assert devices.choose_engine(engine="openvino").precision(LARGE) == "openvino-int8"

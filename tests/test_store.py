@@ -230,6 +230,6 @@ def test_descriptions_keep_the_keys_that_earlier_releases_stored_them_under(
         keys = {key for (key,) in store.execute("SELECT descriptor FROM descriptions")}
     appearance, motion = (find_model(str(folder)).revision for folder in tiny.values())
     assert keys == {
-        f"appearance/{appearance}/openvino-int8/2x32-squash/r1",
-        f"motion/{motion}/openvino-int8/8x32-crop/r1",
+        f"appearance/{appearance}/openvino-int8/2x32-squash-thrifty/r1",
+        f"motion/{motion}/openvino-int8/4x32-crop-thrifty/r1",
     }

@@ -20,7 +20,7 @@ from gerund.pipeline import Job
 from gerund.settings import Settings
 from gerund.vectors import Floats
 from gerund.video.sampling import label_spans, label_windows
-from gerund.watching import Describer, Watched, each_span
+from gerund.watching import Describer, Summariser, Watched, each_span
 
 Summaries: TypeAlias = Mapping[str, Sequence[Any]]
 """By descriptor, one for each video."""
@@ -99,7 +99,11 @@ class Ensemble:
         """The paper's descriptors are of a whole video, and its equations want every second."""
         if self.method.has_embedder:
             return Job(self.descriptors, label_spans, use_store)
-        return Job({**self.descriptors, PARTS: _Parts(self.descriptors)}, label_windows, use_store)
+        summarisers: dict[str, Summariser[Any]] = {
+            **self.descriptors,
+            PARTS: _Parts(self.descriptors),
+        }
+        return Job(summarisers, label_windows, use_store, is_light=True)
 
     def keep_sentences(self, actions: ActionList, settings: Settings) -> ActionList:
         count = settings.sentences_per_action

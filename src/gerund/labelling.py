@@ -1,7 +1,7 @@
-"""From one video's summaries to its `Prediction`."""
+"""From videos' summaries to their `Prediction`s."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from gerund.actions.matching import NONE
@@ -14,6 +14,9 @@ from gerund.observers.caption_file import CaptionFile
 from gerund.pipeline import Described
 from gerund.results import Explanation, Prediction, Scored
 from gerund.vectors import Array
+from gerund.video.discovery import Unreadable
+
+_CELLS_AT_ONCE, _MOST_AT_ONCE = 500_000, 256
 
 
 @dataclass(frozen=True)
@@ -24,37 +27,51 @@ class Labeller:
     explainer: Explainer | None
     caption_files: Sequence[CaptionFile]
 
-    def predict(self, video: Described) -> Prediction:
-        verdicts = self.judge.hear(as_columns([video.summaries]))
-        (action,), (score,), (chances,) = self.rule.answers(verdicts)
-        has_score = not math.isnan(score)
-        return Prediction(
-            video.video,
-            None if action == NONE else self.judge.jury.actions.names[action],
-            round(float(score), 4) if has_score else None,
-            self._scored(top(verdicts.shares[0], 0)[: self.top], chances),
-            video.extent.duration if video.extent else None,
-            self._warning(video),
-            explanation=self._explanation(video, verdicts, action, has_score),
-            present=self._present(verdicts, action),
-        )
+    @property
+    def videos_at_once(self) -> int:
+        return min(max(_CELLS_AT_ONCE // len(self.judge.jury.actions.names), 1), _MOST_AT_ONCE)
 
-    def _present(self, verdicts: Verdicts, answer: int) -> tuple[Scored, ...] | None:
+    def predict(self, videos: Sequence[Described | Unreadable]) -> Iterator[Prediction]:
+        """Many are judged sooner together, and get what each would alone."""
+        answered = self._answered([each for each in videos if isinstance(each, Described)])
+        for each in videos:
+            if isinstance(each, Unreadable):
+                yield Prediction(each.video, error=each.error)
+            else:
+                yield next(answered)
+
+    def _answered(self, videos: Sequence[Described]) -> Iterator[Prediction]:
+        verdicts = self.judge.hear(as_columns([video.summaries for video in videos]))
+        actions, scores, chances = self.rule.answers(verdicts)
+        ranks = top(verdicts.shares, 0)[:, : self.top].tolist()
+        for at, video in enumerate(videos):
+            action, has_score = int(actions[at]), not math.isnan(scores[at])
+            yield Prediction(
+                video.video,
+                None if action == NONE else self.judge.jury.actions.names[action],
+                round(float(scores[at]), 4) if has_score else None,
+                self._scored(ranks[at], chances[at]),
+                video.extent.duration if video.extent else None,
+                self._warning(video),
+                explanation=self._explanation(video, action, has_score),
+                present=self._present(verdicts, at, action),
+            )
+
+    def _present(self, verdicts: Verdicts, video: int, answer: int) -> tuple[Scored, ...] | None:
         """It is also given unasked, where different parts of a video show different actions."""
-        if not (self.rule.is_multi_label or verdicts.parts):
+        if not (self.rule.is_multi_label or video in verdicts.parts):
             return None
-        (chances,) = verdicts.each if self.rule.is_multi_label else verdicts.chances
+        chances = (verdicts.each if self.rule.is_multi_label else verdicts.chances)[video]
         others = (at for at in top(chances, 0) if chances[at] >= self.rule.strictness)
         present = () if answer == NONE else self._scored(dict.fromkeys([answer, *others]), chances)
         return present if self.rule.is_multi_label or len(present) > 1 else None
 
-    def _explanation(
-        self, video: Described, verdicts: Verdicts, answer: int, has_score: bool
-    ) -> Explanation | None:
+    def _explanation(self, video: Described, answer: int, has_score: bool) -> Explanation | None:
         if self.explainer is None:
             return None
+        verdicts = self.judge.hear(as_columns([video.summaries]))
         if answer != NONE and verdicts.chances[0, answer] > verdicts.whole_chances[0, answer]:
-            parts = verdicts.parts[0]  # One of them gave the answer, and not the whole.
+            parts, _ = verdicts.parts[0]  # One of them gave the answer, and not the whole.
             verdicts = self.judge.hear(
                 some_of(parts.summaries, [int(parts.chances[:, answer].argmax())])
             )

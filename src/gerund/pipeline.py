@@ -5,15 +5,14 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import chain, islice
 from threading import Event
 from typing import Any, NamedTuple, TypeAlias
 
-from gerund.channel import Channel
+from gerund.channel import Bundle, Channel
 from gerund.describing import Crew, Row
 from gerund.errors import VideoError, cause
-from gerund.models.engine import workers
-from gerund.shelf import Shelf, shelf_for
+from gerund.shelf import Shelf, known_video, shelf_for, stored_row
 from gerund.store import Store
 from gerund.video.discovery import Unreadable
 from gerund.video.file import VideoFile
@@ -45,6 +44,8 @@ class Job:
     """Nice to have: no video fails for the lack of one."""
     adjust: Callable[[View], View] = lambda view: view
     """What is looked at in place of each describer's own view."""
+    is_light: bool = False
+    """Whether summaries take less time than handing a stored video to another thread does."""
 
     @property
     def describers(self) -> list[Describer]:
@@ -81,7 +82,16 @@ class Stretch:
 
 def describe(videos: Iterable[Input], job: Job) -> Generator[Described | Unreadable, None, None]:
     """One result an input, in order. Reads only a few inputs ahead, so memory stays flat."""
-    return _in_order(videos, job, _Run.whole)
+    with closing(describe_in_bundles(videos, job, 1)) as bundles:
+        yield from chain.from_iterable(bundles)
+
+
+def describe_in_bundles(
+    videos: Iterable[Input], job: Job, size: int
+) -> Generator[list[Described | Unreadable], None, None]:
+    """The same, with up to `size` stored videos in a row given together."""
+    with closing(_in_order(videos, job, _Run.whole, size)) as results:
+        yield from (each if isinstance(each, list) else [each] for each in results)
 
 
 def stream(videos: Iterable[Input], job: Job) -> Generator[Stretch | Unreadable, None, None]:
@@ -90,13 +100,22 @@ def stream(videos: Iterable[Input], job: Job) -> Generator[Stretch | Unreadable,
 
 
 def _in_order(
-    videos: Iterable[Input], job: Job, work: Callable[["_Run", str | FrameArray], Iterator[Any]]
+    videos: Iterable[Input],
+    job: Job,
+    work: Callable[["_Run", str | FrameArray], Iterator[Any]],
+    bundle_size: int = 0,
 ) -> Generator[Any, None, None]:
-    pending: deque[Channel] = deque()
+    pending: deque[Channel | Bundle] = deque()
     with closing(_Run(job)) as run:
         for video in videos:
-            pending.append(run.start(work, video))
-            while pending and (pending[0].has_news or len(pending) >= 8 * workers()):
+            if bundle_size and (stored := run.if_stored(video)):
+                last = pending[-1] if pending else None
+                if not isinstance(last, Bundle) or last.has_news:
+                    pending.append(last := Bundle(bundle_size))
+                last.items.append(stored)
+            else:
+                pending.append(run.start(work, video))
+            while pending and (pending[0].has_news or len(pending) >= 4 * run.videos_at_once):
                 yield from pending.popleft()
         while pending:
             yield from pending.popleft()
@@ -116,7 +135,8 @@ class _Run:
         self._job, self._crew, self._stop = job, Crew(job.describers), Event()
         self._needs_video = any(each.describers for each in job.summarisers.values())
         self._store = Store() if job.use_store else None
-        self._videos = ThreadPoolExecutor(workers() + 2, "gerund-video")
+        self.videos_at_once = self._crew.calls_at_once + 2
+        self._videos = ThreadPoolExecutor(self.videos_at_once, "gerund-video")
 
     def start(
         self, work: Callable[["_Run", str | FrameArray], Iterator[Any]], video: Input
@@ -139,17 +159,35 @@ class _Run:
         if self._store is not None:
             self._store.close()
 
+    def if_stored(self, video: Input) -> Described | None:
+        """On the caller's thread, so it reads no video and runs no model."""
+        if self._store is None or not (self._job.is_light and isinstance(video, str)):
+            return None
+        with suppress(VideoError, OSError):  # `whole` meets it again, and reports it.
+            if known := known_video(video, self._store):
+                content, extent = known
+                describers, spans = self._crew.describers, self._job.plan(extent.duration)
+                rows = {span: stored_row(self._store, content, describers, span) for span in spans}
+                if all(len(row) == len(describers) for row in rows.values()):
+                    return self._described(video, extent, rows)
+        return None
+
     def whole(self, video: str | FrameArray) -> Iterator[Described]:
         extent, rows = None, {}
         if self._crew.describers:
             optional = () if self._needs_video else (VideoError, OSError)
             with suppress(*optional), self._open(video) as opened:
-                rows = dict(opened.rows)
-                extent = _with_damage(opened.extent, _damaged(rows))
+                rows, extent = dict(opened.rows), opened.extent
+        yield self._described(video, extent, rows)
+
+    def _described(
+        self, video: str | FrameArray, extent: Extent | None, rows: Mapping[Span, Row]
+    ) -> Described:
         watched = self._watched(video, rows)
         summaries = {name: each.summarise(watched) for name, each in self._job.summarisers.items()}
         extras = {name: _if_possible(each, watched) for name, each in self._job.extras.items()}
-        yield Described(watched.path, extent, summaries | extras)
+        told = extent and _with_damage(extent, _damaged(rows))
+        return Described(watched.path, told, summaries | extras)
 
     def stretches(self, video: str | FrameArray) -> Iterator[Stretch]:
         damaged: list[Span] = []

@@ -25,7 +25,6 @@ from gerund.paths import File, Files, distinct_paths
 from gerund.results import Prediction
 from gerund.settings import Settings
 from gerund.timelines.following import Timeliner
-from gerund.video.discovery import Unreadable
 from gerund.video.region import region_of
 
 
@@ -103,9 +102,9 @@ class Recognizer:
         shown = watch_examples(example_clips, ensemble, cache)
         self._judge = Judge(taught_jury(ensemble, self._actions, setup.settings, shown), shown)
         self._labeller = Labeller(self._judge, self._rule, top, explainer, self._caption_files)
-        self._job = replace(
-            ensemble.labelling_job(cache), extras=explainer.extras if explainer else {}
-        )
+        self._job = ensemble.labelling_job(cache)
+        if explainer:
+            self._job = replace(self._job, extras=explainer.extras, is_light=False)
 
     @property
     def actions(self) -> tuple[str, ...]:
@@ -135,12 +134,10 @@ class Recognizer:
         One that cannot be read gives a `Prediction` with `error`, and the rest go on.
         """
         inputs = inputs_of(videos, fps, self.captioned)
-        with closing(pipeline.describe(inputs, self._job)) as run:
-            for result in run:
-                if isinstance(result, Unreadable):
-                    yield Prediction(result.video, error=result.error)
-                else:
-                    yield self._labeller.predict(result)
+        size = self._labeller.videos_at_once
+        with closing(pipeline.describe_in_bundles(inputs, self._job, size)) as bundles:
+            for bundle in bundles:
+                yield from self._labeller.predict(bundle)
 
     def timeline(self, video: Video, **options: Any) -> Timeline:
         """When each action happens in a file or an array. `options` are those of `follow`.

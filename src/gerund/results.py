@@ -113,16 +113,20 @@ class Prediction:
             "video": self.video,
             "action": self.action,
             "score": self.score,
-            "top": [*map(asdict, self.top)],
+            "top": _entries(self.top),
             "duration": self.duration,
         }
         if self.present is not None:
-            row["present"] = [*map(asdict, self.present)]
+            row["present"] = _entries(self.present)
         if self.warning is not None:
             row["warning"] = self.warning
         if self.explanation is not None:
             row["explanation"] = asdict(self.explanation, dict_factory=with_lists)
         return row
+
+
+def _entries(scored: tuple[Scored, ...]) -> list[dict[str, Any]]:
+    return [{"action": each.action, "score": each.score} for each in scored]
 
 
 def with_lists(fields: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from threading import Event
 
 from gerund.store import SpanDescription, Store
 from gerund.video.file import VideoFile
-from gerund.video.identity import content_hash
+from gerund.video.identity import Stamp, content_hash
 from gerund.video.sampling import READER_VERSION, Span
 from gerund.video.source import Extent, Source
 from gerund.watching import Describer
@@ -45,11 +45,7 @@ class _StoredShelf(Shelf):
         return extent
 
     def row(self, describers: Sequence[Describer], span: Span) -> dict[str, SpanDescription]:
-        return {
-            each.key: found
-            for each in describers
-            if (found := self._store.description(self.content, stored_key(each, span), span))
-        }
+        return stored_row(self._store, self.content, describers, span)
 
     def put(self, describer: Describer, span: Span, description: SpanDescription) -> None:
         self._file.check_unchanged()  # Or new pictures would be filed under the old content's hash.
@@ -69,6 +65,23 @@ def shelf_for(file: VideoFile, store: Store | None, stop: Event) -> Shelf:
         if is_settled:
             store.put_file(file.path, file.stamp, video)
     return _StoredShelf(store, file, video)
+
+
+def known_video(path: str, store: Store) -> tuple[str, Extent] | None:
+    """The hash and extent of a file that has not changed since it was read."""
+    content = store.video_at(path, Stamp.of(path))
+    extent = None if content is None else store.extent(content)
+    return None if content is None or extent is None else (content, extent)
+
+
+def stored_row(
+    store: Store, content: str, describers: Sequence[Describer], span: Span
+) -> dict[str, SpanDescription]:
+    return {
+        each.key: found
+        for each in describers
+        if (found := store.description(content, stored_key(each, span), span))
+    }
 
 
 def stored_key(describer: Describer, span: Span) -> str:

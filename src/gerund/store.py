@@ -5,7 +5,7 @@ import sqlite3
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import closing
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from threading import Lock
@@ -76,12 +76,12 @@ class Store:
         """The content hash of a file that has not changed since it was hashed."""
         rows = self._run(
             "SELECT video FROM files WHERE (path, size, modified_ns, changed_ns) = (?, ?, ?, ?)",
-            (_path_key(path), *astuple(stamp)),
+            (_path_key(path), *stamp),
         )
         return rows[0][0] if rows else None
 
     def put_file(self, path: str, stamp: Stamp, video: str) -> None:
-        row = (_path_key(path), *astuple(stamp), video)
+        row = (_path_key(path), *stamp, video)
         self._run("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", row)
 
     def extent(self, video: str) -> Extent | None:

@@ -18,9 +18,18 @@ def unit(vectors: Array) -> Floats:
 
 
 def products(rows: Array, others: Array) -> Floats:
-    """`rows @ others.T`. A few rows avoid BLAS, whose idle threads spin on the models' cores."""
-    found: Floats = np.einsum("ad,bd->ab", rows, others) if len(rows) <= 32 else rows @ others.T
-    return found
+    """`rows @ others.T`, summed so finely that a row's do not depend on how many came with it.
+
+    A few rows avoid BLAS, whose idle threads spin on the models' cores.
+    """
+    rows, others = wide(rows), wide(others)
+    found = np.einsum("ad,bd->ab", rows, others) if len(rows) <= 32 else rows @ others.T
+    return np.asarray(found, np.float32)
+
+
+def wide(vectors: Array) -> Array:
+    """As `products` wants them. Those that it often gets are worth keeping this way."""
+    return np.asarray(vectors, np.float64)
 
 
 def softmax(logits: Array, dtype: type[np.floating] = np.float64) -> Array:
@@ -31,7 +40,8 @@ def softmax(logits: Array, dtype: type[np.floating] = np.float64) -> Array:
 def log_sum_exp(logits: Array) -> Array:
     """Along the last axis."""
     most = logits.max(axis=-1)
-    return np.asarray(most + np.log(np.exp(logits - most[..., np.newaxis]).sum(axis=-1)))
+    total = np.exp(logits - most[..., np.newaxis]).sum(axis=-1, dtype=np.float64)
+    return np.asarray(most + np.log(total), logits.dtype)
 
 
 def log_softmax(logits: Array) -> Array:

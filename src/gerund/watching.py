@@ -25,6 +25,8 @@ class Watcher:
     view: Callable[[Span], View]
     describe: Callable[[Pixels], Array]
     """Returns the very type that is to be stored."""
+    calls_at_once: int = 1
+    """More than one a core, if it takes that many to keep its device busy."""
 
     def adjusted(self, adjust: Callable[[View], View]) -> "Watcher":
         return replace(self, view=lambda span: adjust(self.view(span)))

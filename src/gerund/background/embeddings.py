@@ -47,7 +47,7 @@ def embedded_background(
         _save(Background(plain, np.linalg.norm(plain[0]) * lettering), folder / file.name)
 
     if not file.is_file():
-        file = made_once(f"background-{file.stem}-{runner.engine.precision}-v1", make) / file.name
+        file = made_once(f"background-{file.stem}-{runner.precision}-v1", make) / file.name
     with np.load(file) as saved:
         return Background(saved["mean"] + saved["steps"] * saved["counts"], saved["lettering"])
 

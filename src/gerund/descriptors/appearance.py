@@ -7,22 +7,8 @@ from gerund.descriptors.descriptor import Setup
 from gerund.descriptors.similarity import Prompted
 from gerund.models.toolkit import Role
 
-# Some suit a phrase ("a dog barks"), some a noun ("archery") and some a verb ("surfing"). No one
-# of them is reliably best, and their mean improves with their number.
-TEMPLATES = (
-    "{0}",
-    "{1}.",
-    "a photo of {0}.",
-    "this is a photo of {1}.",
-    "a video of {1}.",
-    "a video frame of {1}.",
-    "a demonstration of {1}.",
-    "a person {1}.",
-    "a photo of a person {1}.",
-    "a video of a person {1}.",
-    "a video of a person doing {0}.",
-    "someone is performing the action of {1}.",
-)
+# The three whose mean is closest to that of `detail`'s twelve, over the background phrases.
+TEMPLATES = ("{1}.", "a video of {1}.", "a photo of a person {1}.")
 
 
 class Appearance(Prompted):

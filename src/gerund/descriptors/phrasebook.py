@@ -12,7 +12,7 @@ from gerund.background.embeddings import Background
 from gerund.background.kinship import kin_of
 from gerund.descriptors.sparsity import top
 from gerund.fitted import Tuning
-from gerund.vectors import Array, Floats, products, unit
+from gerund.vectors import Array, Floats, products, unit, wide
 
 _SENTENCES_READ = 4
 
@@ -33,7 +33,7 @@ class Phrasebook:
     def logits(self, videos: Floats, kin_weight: float) -> Floats:
         """Videos x actions: log(exp(e(v) . t(z)) + w x the sum of exp(e(v) . t(b)) over kin b)."""
         phrases, owners = self._kin
-        named = products(videos, self.actions)
+        named = products(videos, self._actions)
         if not len(phrases):
             return named
         implied = products(videos, phrases)
@@ -43,6 +43,10 @@ class Phrasebook:
                 np.float32(kin_weight) * products(np.exp(implied - most), owners)
             )
         return np.asarray(np.logaddexp(named, of_kin))
+
+    def phrase_logits(self, videos: Floats) -> Floats:
+        """Videos x background phrases."""
+        return products(videos, self._phrases)
 
     def closeness_to(self, actions: Array) -> Floats:
         """From each of these actions to every action."""
@@ -56,13 +60,21 @@ class Phrasebook:
         return np.asarray((own > 0) & (shared == own) & (sizes > own))
 
     @cached_property
-    def _meanings(self) -> Floats:
-        return unit(unit(self.actions) - unit(self.background.phrases).mean(axis=0))
+    def _actions(self) -> Array:
+        return wide(self.actions)
 
     @cached_property
-    def _kin(self) -> tuple[Floats, Floats]:
+    def _phrases(self) -> Array:
+        return wide(self.background.phrases)
+
+    @cached_property
+    def _meanings(self) -> Array:
+        return wide(unit(unit(self.actions) - unit(self.background.phrases).mean(axis=0)))
+
+    @cached_property
+    def _kin(self) -> tuple[Array, Array]:
         owned = self.kin.any(axis=0)
-        return self.background.phrases[owned], self.kin[:, owned].astype(np.float32, order="C")
+        return self._phrases[owned], self.kin[:, owned].astype(np.float64, order="C")
 
 
 def phrasebook_of(

@@ -1,6 +1,6 @@
 """Scoring in a space that pictures and text share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import ClassVar
 
@@ -15,16 +15,15 @@ from gerund.descriptors.phrasebook import Phrasebook, phrasebook_of
 from gerund.models.dual_encoder import DualEncoder, Prompts
 from gerund.models.toolkit import Role
 from gerund.settings import Settings
-from gerund.vectors import Array, Floats, Pixels, unit
+from gerund.vectors import Floats, unit
 from gerund.video.sampling import View
 from gerund.watching import Watched, Watcher
 
 
 class MeanEmbedding:
-    """Stores embeddings of each span, and sums a video up as the direction of their mean."""
+    """Sums a video up as the direction of the mean of its spans' embeddings."""
 
-    def __init__(self, key: str, view: View, embed: Callable[[Pixels], Array]) -> None:
-        watcher = Watcher(key, lambda _: view, lambda pictures: embed(pictures).astype(np.float16))
+    def __init__(self, watcher: Watcher) -> None:
         self.describers = [watcher]
 
     def summarise(self, video: Watched) -> Floats:
@@ -40,6 +39,7 @@ class Prompted(MeanEmbedding):
 
     roles: ClassVar[tuple[Role, ...]]
     gives_probabilities: ClassVar[bool] = False
+    is_thrifty: ClassVar[bool] = True
     templates: ClassVar[Sequence[str]]
     """`{0}` is the action as it was written, and `{1}` the same with a bare verb put as -ing."""
 
@@ -48,12 +48,14 @@ class Prompted(MeanEmbedding):
         (role,) = self.roles
         self._tuning, self.encoder = setup.tuning, setup.toolkit.runner(DualEncoder, role)
         blueprint = self.encoder.model.blueprint
+        view = View(blueprint.clip_frames or frames, blueprint.framing, is_thrifty=self.is_thrifty)
         super().__init__(
-            f"{role.name}/{self.encoder.key}",
-            View(blueprint.clip_length or frames, blueprint.framing),
-            lambda pictures: self.encoder.embed_pictures(
-                pictures[np.newaxis] if blueprint.clip_length else pictures
-            ),
+            Watcher(
+                f"{role.name}/{self.encoder.key}",
+                lambda _: view,
+                lambda pictures: self.encoder.embed_span(pictures).astype(np.float16),
+                self.encoder.engine.calls_at_once,
+            )
         )
 
     def fit(self, actions: ActionList, settings: Settings) -> Phrasebook:

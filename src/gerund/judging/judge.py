@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -21,6 +22,8 @@ from gerund.judging.correction import Correction
 from gerund.judging.examples import Examples
 from gerund.judging.signs import SignReader, Signs
 from gerund.vectors import Array, Floats, log_sigmoid, log_softmax, log_sum_exp, softmax, unit
+
+_LONG_VIDEOS_AT_ONCE = 8
 
 
 class Judge:
@@ -71,10 +74,19 @@ class Verdicts:
         return self._judge.read_signs(self.summaries)
 
     @cached_property
-    def parts(self) -> dict[int, "Verdicts"]:
-        """By the place of a long video, those on its windows."""
-        pairs = enumerate(self.summaries.get(PARTS, ()))
-        return {at: self._judge.hear(parts) for at, parts in pairs if parts is not None}
+    def parts(self) -> dict[int, tuple["Verdicts", slice]]:
+        """By the place of a long video, those on some windows, and which of them are its own."""
+        long = [(at, own) for at, own in enumerate(self.summaries.get(PARTS, ())) if own]
+        found: dict[int, tuple[Verdicts, slice]] = {}
+        for first in range(0, len(long), _LONG_VIDEOS_AT_ONCE):
+            places, windows = zip(*long[first : first + _LONG_VIDEOS_AT_ONCE], strict=True)
+            names = [*windows[0]]
+            heard = self._judge.hear(
+                {n: [each for own in windows for each in own[n]] for n in names}
+            )
+            edges = pairwise(accumulate((len(own[names[0]]) for own in windows), initial=0))
+            found |= {at: (heard, slice(*own)) for at, own in zip(places, edges, strict=True)}
+        return found
 
     @cached_property
     def whole_chances(self) -> Array:
@@ -132,8 +144,8 @@ class Verdicts:
 
     def _with_parts(self, whole: Array, of_windows: Callable[["Verdicts"], Array]) -> Array:
         chances = whole.copy()
-        for at, parts in self.parts.items():
-            chances[at] = np.maximum(whole[at], pooled(of_windows(parts)))
+        for at, (windows, own) in self.parts.items():
+            chances[at] = np.maximum(whole[at], pooled(of_windows(windows)[own]))
         return chances
 
     @cached_property

@@ -51,7 +51,7 @@ class SignReader:
         lettering = None
         if self._reader is not None:
             direction = self._books[self._reader].background.lettering
-            lettering = vectors[self._reader] @ direction
+            lettering = products(vectors[self._reader], direction[np.newaxis])[:, 0]
         return Signs(
             lead_over(self._rivals, has_allies=False),
             lead_over(self._blank, has_allies=True),
@@ -69,10 +69,7 @@ class SignReader:
         return {name: self._jury.vectors(name, summaries) for name in self._books}
 
     def _phrase_logits(self, vectors: Mapping[str, Array]) -> Array:
-        books = self._books.items()
-        return self._mean(
-            {name: products(vectors[name], b.background.phrases) for name, b in books}
-        )
+        return self._mean({name: b.phrase_logits(vectors[name]) for name, b in self._books.items()})
 
     def _mean(self, logits: Mapping[str, Array]) -> Array:
         return np.asarray(sum(share * logits[name] for name, share in self._shares.items()))

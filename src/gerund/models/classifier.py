@@ -14,8 +14,8 @@ CLASSIFIER = Role("objects", "classifier", "vit-base-21k")
 class Classifier(Runner):
     def watcher(self) -> Watcher:
         """Describes a span by the features of one frame a second."""
-        margin = self.model.blueprint.margin
-        return Watcher(f"objects/{self.key}/cut{margin}", self._view, self._features)
+        key = f"objects/{self.key}/cut{self.model.blueprint.margin}"
+        return Watcher(key, self._view, self._features, self.engine.calls_at_once)
 
     def logits(self, features: Array) -> Floats:
         return self.run("head", features.astype(np.float32))[0]
@@ -24,5 +24,5 @@ class Classifier(Runner):
         return View(max(round(span.seconds), 1), self.model.blueprint.framing)
 
     def _features(self, pictures: Pixels) -> Array:
-        is_exact = self.engine.precision.endswith("fp32")
+        is_exact = self.precision.endswith("fp32")
         return self.run("pictures", pictures)[0].astype(np.float32 if is_exact else np.float16)

@@ -8,11 +8,15 @@ from pathlib import Path
 
 from gerund.errors import cause
 from gerund.models.checkpoint import SENTENCEPIECE_FILE, TOKENIZER_FILE
+from gerund.models.fixed_ranges import fix_ranges
 from gerund.models.hub import model_folder
+from gerund.models.made_up import made_up_batches
 from gerund.models.model import Model
 from gerund.models.privacy import silence_openvino
 from gerund.models.registry import find_model
 from gerund.models.towers import load_towers
+from gerund.models.towers.base import PictureTower
+from gerund.models.towers.padding import MergingTextTower
 
 
 def convert(model: Model, folder: Path) -> None:
@@ -20,9 +24,14 @@ def convert(model: Model, folder: Path) -> None:
     import nncf
     import openvino
 
-    for tower, module in load_towers(model).items():
+    towers = load_towers(model)
+    if model.is_lean and model.blueprint.pad_token is not None:
+        towers["text"] = MergingTextTower(towers["text"]).eval()
+    for tower, module in towers.items():
         examples, shapes = zip(*module.examples, strict=True)
         graph = openvino.convert_model(module, example_input=examples, input=list(shapes))
+        if model.is_lean and isinstance(module, PictureTower | MergingTextTower):
+            fix_ranges(graph, made_up_batches(model, tower))
         graph = nncf.compress_weights(graph, mode=nncf.CompressWeightsMode.INT8_ASYM)
         _check_room(folder, sum(op.get_byte_size() for op in graph.get_ops() if _is_constant(op)))
         openvino.save_model(graph, folder / f"{tower}.xml", compress_to_fp16=False)

@@ -19,9 +19,9 @@ _CONVERSION_VERSION = 1
 
 
 def converted_model(model: Model) -> Path:
-    return made_once(
-        f"{folder_name(model)}-v{_CONVERSION_VERSION}", lambda folder: _convert(model, folder)
-    )
+    frames = model.blueprint.clip_frames
+    marks = [folder_name(model), *[f"{frames}x"] * bool(frames), *["lean"] * model.is_lean]
+    return made_once(f"{'-'.join(marks)}-v{_CONVERSION_VERSION}", lambda at: _convert(model, at))
 
 
 def folder_name(model: Model) -> str:

@@ -13,10 +13,12 @@ from gerund.models.text_vectors import stored_groups, stored_vectors
 from gerund.models.tokenizing import Tokenize, load_tokenizer
 from gerund.once import once
 from gerund.vectors import Floats, Pixels, unit
+from gerund.video.novelty import first_of_each_look
 
 Prompts = tuple[str, ...]
 
 _SENTENCES_AT_ONCE = 12
+_UNCHANGED = 0.3
 
 
 class DualEncoder(Runner):
@@ -27,6 +29,15 @@ class DualEncoder(Runner):
     def embed_pictures(self, batch: Pixels) -> Floats:
         """A unit vector for each picture, or for each clip."""
         return unit(self.run("pictures", batch)[0])
+
+    def embed_span(self, pictures: Pixels) -> Floats:
+        """A row for each of a span's pictures, or from a video model one for them all."""
+        if self.model.blueprint.clip_length:
+            return self.embed_pictures(pictures[np.newaxis])
+        if not self.is_lean:
+            return self.embed_pictures(pictures)
+        is_new = first_of_each_look(pictures, _UNCHANGED)
+        return np.asarray(self.embed_pictures(pictures[is_new])[is_new.cumsum() - 1])
 
     @contextmanager
     def reading(self) -> Iterator[None]:

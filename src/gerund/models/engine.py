@@ -17,10 +17,11 @@ class Network(Protocol):
 
 class Engine(Protocol):
     device: str
+    calls_at_once: int
+    """How many threads it takes to keep a picture tower busy."""
 
-    @property
-    def precision(self) -> str:
-        """Part of every stored key."""
+    def precision(self, model: Model) -> str:
+        """How it rounds and what it leaves out. Part of every stored key."""
 
     def prepare(self, model: Model) -> Path:
         """Download and convert as needed. Returns a folder that holds the tokenizer."""
@@ -29,6 +30,10 @@ class Engine(Protocol):
 
 
 def workers() -> int:
-    """How many decoders, and how many model calls, run at once."""
+    """How many decoders, and how many model calls, run at once on a CPU."""
+    return min(cores(), _MAX_WORKERS)
+
+
+def cores() -> int:
     affinity = getattr(os, "sched_getaffinity", None)
-    return min(len(affinity(0)) if affinity else os.cpu_count() or 1, _MAX_WORKERS)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1

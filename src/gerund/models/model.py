@@ -32,10 +32,16 @@ class Blueprint:
     """What a language model keeps of each token: layers x 2, heads, and a head's width."""
 
     @property
+    def clip_frames(self) -> int | None:
+        """Each is shown to the model twice, which costs half and is about as accurate."""
+        length = self.clip_length
+        return length // 2 if length and length % 2 == 0 else length
+
+    @property
     def picture_shape(self) -> tuple[int, ...]:
         """Of one input to the picture tower."""
         picture = (self.framing.side, self.framing.side, 3)
-        return (self.clip_length, *picture) if self.clip_length else picture
+        return (self.clip_frames, *picture) if self.clip_frames else picture
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,11 @@ class Model:
     labelled_data: tuple[str, ...] = ()
     """Action data sets whose labels it was trained on. It is not zero-shot on their classes."""
     is_english_only: bool = False
+    is_lean: bool = False
+    """Whether OpenVINO runs it with fixed int8 ranges, less padding and no unchanged pictures.
+
+    That gives other numbers, so it is only for models whose accuracy was measured that way.
+    """
 
     @property
     def kind(self) -> Kind:

@@ -22,7 +22,11 @@ _NUMPY_BINDINGS = Lock()
 
 
 class OpenVinoEngine:
-    device, precision = "cpu", "openvino-int8"
+    def __init__(self) -> None:
+        self.device, self.calls_at_once = "cpu", workers()
+
+    def precision(self, model: Model) -> str:
+        return "openvino-int8-lean" if model.is_lean else "openvino-int8"
 
     def prepare(self, model: Model) -> Path:
         return converted_model(model)

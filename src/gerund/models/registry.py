@@ -23,6 +23,7 @@ MODELS = {
         "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
         _SIGLIP,
         licence="Apache-2.0",
+        is_lean=True,
     ),
     "siglip2-large": Model(
         "google/siglip2-large-patch16-256",
@@ -43,6 +44,7 @@ MODELS = {
         ),
         licence="MIT",
         labelled_data=("kinetics400",),
+        is_lean=True,
     ),
     "vit-base-21k": Model(
         "timm/vit_base_patch16_224.augreg_in21k",

@@ -15,8 +15,9 @@ class Runner:
     """Loads each tower when it is first needed, so that stored answers need none."""
 
     def __init__(self, model: Model, engine: Engine) -> None:
-        self.model, self.engine = model, engine
-        self.key = f"{model.revision}/{engine.precision}"
+        self.model, self.engine, self.precision = model, engine, engine.precision(model)
+        self.key = f"{model.revision}/{self.precision}"
+        self.is_lean = self.precision.endswith("-lean")
         self.folder = once(lambda: engine.prepare(model))
         self._networks: dict[Tower, Network] = {}
         self._loading = Lock()
@@ -35,7 +36,7 @@ class Runner:
         outputs = self.load(tower)(*inputs)
         if not all(np.isfinite(output).all() for output in outputs):
             raise ModelError(
-                f"{self.model.source} overflows in {self.engine.precision}; "
+                f"{self.model.source} overflows in {self.precision}; "
                 "use --device cpu --engine torch"
             )
         return outputs

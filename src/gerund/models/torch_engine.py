@@ -1,14 +1,15 @@
 """PyTorch: the engine for GPUs, and in fp32 on the CPU the reference for the other one."""
 
 from contextlib import AbstractContextManager, nullcontext
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from threading import Lock
 
 import torch
 
 from gerund.errors import ModelError, UsageError
-from gerund.models.engine import Network
+from gerund.models.batching import Batcher
+from gerund.models.engine import Network, workers
 from gerund.models.hub import model_folder
 from gerund.models.model import Model, Tower
 from gerund.models.towers import load_towers
@@ -17,6 +18,7 @@ from gerund.vectors import Array, Floats
 
 # Calls take turns, so that a model is loaded once and the device holds one call's activations.
 _TURN = Lock()
+_BATCHED_SIDE = 224
 
 
 class TorchEngine:
@@ -28,22 +30,24 @@ class TorchEngine:
         self.device = device
         is_halved = device.startswith("cuda") and not full_precision
         self._dtype = torch.float16 if is_halved else torch.float32
+        self._batch = batch_size(device)
+        self.calls_at_once = max(workers(), 2 * self._batch)
 
-    @property
-    def precision(self) -> str:
+    def precision(self, model: Model) -> str:
         return "torch-fp16" if self._dtype == torch.float16 else "torch-fp32"
 
     def prepare(self, model: Model) -> Path:
         return model_folder(model)
 
     def load(self, model: Model, tower: Tower) -> Network:
+        network: Network = partial(self._run, model, tower)
+        if tower == "pictures" and self._batch:
+            size = max(self._batch * _BATCHED_SIDE**2 // model.blueprint.framing.side**2, 1)
+            network = Batcher(partial(self._run, model, tower), size, torch.OutOfMemoryError)
+
         def run(*inputs: Array) -> list[Floats]:
             try:
-                with _TURN:
-                    module = _towers_on(model, self.device, self._dtype)[tower]
-                    with torch.inference_mode(), self._true_fp32():
-                        outputs = module(*(torch.tensor(x, device=self.device) for x in inputs))
-                    return [output.float().cpu().numpy() for output in outputs]
+                return network(*inputs)
             except torch.OutOfMemoryError:
                 raise ModelError(
                     f"{self.device} has too little free memory for {model.source}; "
@@ -52,11 +56,33 @@ class TorchEngine:
 
         return run
 
+    def _run(self, model: Model, tower: Tower, *inputs: Array, size: int = 0) -> list[Floats]:
+        """With a `size`, the one input is padded to it, on the device."""
+        with _TURN:
+            module = _towers_on(model, self.device, self._dtype)[tower]
+            with torch.inference_mode(), self._true_fp32():
+                given = [torch.tensor(each, device=self.device) for each in inputs]
+                if size:
+                    padding = given[0].new_zeros(size - len(given[0]), *given[0].shape[1:])
+                    outputs = [
+                        each[: len(inputs[0])] for each in module(torch.cat([*given, padding]))
+                    ]
+                else:
+                    outputs = module(*given)
+            return [output.float().cpu().numpy() for output in outputs]
+
     def _true_fp32(self) -> AbstractContextManager[object]:
         """By default, cuDNN rounds the inputs of fp32 convolutions to 10 bits."""
         if self.device.startswith("cuda") and self._dtype == torch.float32:
             return torch.backends.cudnn.flags(enabled=True, allow_tf32=False)
         return nullcontext()
+
+
+def batch_size(device: str) -> int:
+    """Of 224-pixel pictures: about as many as take no longer than starting the kernels does."""
+    if not device.startswith("cuda"):
+        return 0
+    return max(int(torch.cuda.get_device_properties(device).multi_processor_count) // 4, 1)
 
 
 def gpus() -> list[str]:

@@ -50,7 +50,7 @@ def definition_vectors(classes: int, embedder: Embedder, every_sense: bool) -> F
         np.save(folder / "vectors.npy", embed_definitions(classes, embedder, every_sense))
 
     what = f"{'senses' if every_sense else 'definitions'}-{classes}"
-    name = f"{what}-{folder_name(embedder.model)}-{embedder.engine.precision}-v{_VERSION}"
+    name = f"{what}-{folder_name(embedder.model)}-{embedder.precision}-v{_VERSION}"
     vectors: Floats = np.load(made_once(name, embed) / "vectors.npy", mmap_mode="r")
     return vectors
 

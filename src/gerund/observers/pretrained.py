@@ -25,5 +25,6 @@ def pretrained_observer(name: str, captioner: Captioner) -> Observer:
         f"captions{_VERSION}/{captioner.key}",
         lambda _: view,
         lambda pictures: np.array(captioner.answer(pictures, QUESTIONS)),
+        captioner.engine.calls_at_once,
     )
     return DescribingObserver(name, watcher)

@@ -11,6 +11,7 @@ from gerund import pipeline
 from gerund.errors import VideoError, cause
 from gerund.messages import meter
 from gerund.searching.catalogue import PAGE_WINDOWS, Catalogue, Page, window_vectors
+from gerund.shelf import known_video
 from gerund.store import Store
 from gerund.video.discovery import Unreadable
 from gerund.video.identity import Stamp
@@ -40,22 +41,20 @@ class Library:
                 self.errors[str(video.video)] = video.error
                 continue
             try:
-                stamp = Stamp.of(video)
-                self._read_stored(video, stamp, reader)
+                size = Stamp.of(video).size
+                self._read_stored(video, reader)
             except _NotStoredError:
-                new[video] = stamp.size
+                new[video] = size
             except (VideoError, OSError) as error:
                 self.errors[video] = cause(error)
         if new:
             self._read_new(new, reader)
 
-    def _read_stored(self, video: str, stamp: Stamp, reader: Reader) -> None:
+    def _read_stored(self, video: str, reader: Reader) -> None:
         """The file's size and times vouch for its content, so an edited one is new."""
-        content = self._store and self._store.video_at(video, stamp)
-        if not (
-            self._store and self._catalogue and content and (extent := self._store.extent(content))
-        ):
+        if not (self._store and self._catalogue and (known := known_video(video, self._store))):
             raise _NotStoredError
+        content, extent = known
         reader(
             video, extent.duration, map(_stored, self._catalogue.pages(content, extent.duration))
         )

@@ -15,6 +15,8 @@ from gerund.video.sampling import Span, View
 from gerund.video.shooting import shoot
 from gerund.video.source import Extent, Shot
 
+_LONG_FRAMES = 5000
+
 
 class VideoFile:
     """Opens the file only when it has to, so a stored video costs one `stat`."""
@@ -61,7 +63,7 @@ class VideoFile:
 
     @contextmanager
     def _decoder(self) -> Iterator[Decoder]:
-        """Reuse an open decoder, since opening a long file reads its whole table of frames."""
+        """That of a long file is kept open, since opening reads its whole table of frames."""
         with self._lock:
             idle = self._idle_decoders.pop() if self._idle_decoders else None
         decoder = idle or Decoder(self.path, self.index(), self._stop)
@@ -70,5 +72,8 @@ class VideoFile:
         except av.FFmpegError as error:
             raise VideoError(f"its pictures cannot be converted: {cause(error)}") from None
         finally:
-            with self._lock:
-                self._idle_decoders.append(decoder)
+            if len(self.index().times) < _LONG_FRAMES:
+                decoder.close()  # Many videos may be waiting for the models.
+            else:
+                with self._lock:
+                    self._idle_decoders.append(decoder)

@@ -4,8 +4,8 @@ import os
 import stat
 import time
 from concurrent.futures import CancelledError
-from dataclasses import dataclass
 from threading import Event
+from typing import NamedTuple
 
 import xxhash
 
@@ -15,8 +15,7 @@ from gerund.errors import VideoError
 SETTLING_SECONDS = 2.0
 
 
-@dataclass(frozen=True)
-class Stamp:
+class Stamp(NamedTuple):
     """What the file system says of a file. Any write changes it."""
 
     size: int

@@ -62,6 +62,7 @@ class FrameIndex:
     extent: Extent
     origin: float
     """The file's own timestamp at time 0, in seconds."""
+    pixels: int
 
     def frame_near(self, moment: float, tolerance: float) -> int:
         """A keyframe within `tolerance`, since it decodes alone, or else the frame on screen."""
@@ -179,4 +180,5 @@ def _index(container: InputContainer, track: _Track, is_cut: bool, promised: flo
         choosable,
         Extent(duration, warning),
         float(np.nan_to_num(stamps[choosable[0]])),
+        track.stream.width * track.stream.height,
     )

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from gerund.video.framing import Framing
@@ -35,9 +36,9 @@ class Span(NamedTuple):
         """The middles of `count` equal slots, in seconds."""
         return [self.start_ms / 1000 + (slot + 0.5) * self.seconds / count for slot in range(count)]
 
-    def tolerance(self, count: int) -> float:
-        """How far a frame may be from its moment: within its slot, and 1/16 of the span."""
-        return self.seconds / max(2 * count, 16)
+    def tolerance(self, count: int, parts: int = 16) -> float:
+        """How far a frame may be from its moment: within its slot, and one part of the span."""
+        return self.seconds / max(2 * count, parts)
 
 
 @dataclass(frozen=True)
@@ -50,10 +51,13 @@ class View:
     """Rough pictures at exact, even steps from the span's start to its end, both included."""
     region: Region | None = None
     keyframes_only: bool = False
+    is_thrifty: bool = False
+    """In large pictures its frames may stray further from their moments, to spare decoding."""
 
-    @property
+    @cached_property
     def key(self) -> str:
         marks = ["glimpse" * self.is_glimpse, str(self.region or ""), "key" * self.keyframes_only]
+        marks.append("thrifty" * self.is_thrifty)
         return "-".join(
             [f"{self.frames}x{self.framing.side}", self.framing.fit, *filter(None, marks)]
         )

@@ -10,8 +10,11 @@ from gerund.vectors import Pixels
 from gerund.video.decoder import Decoder
 from gerund.video.index import FrameIndex
 from gerund.video.pictures import Framer
-from gerund.video.sampling import Span, View
+from gerund.video.sampling import INSTANT, Span, View
 from gerund.video.source import Shot
+
+_COSTLY_PIXELS = 500_000  # From about here, decoding up to a frame costs more than the models.
+_THRIFTY_PARTS = 8
 
 
 @dataclass
@@ -70,5 +73,16 @@ def _choose(index: FrameIndex, span: Span, view: View) -> list[int]:
             keyframes = [index.frame_near(0, 0)]
         nearest = (min(keyframes, key=lambda key: abs(index.times[key] - at)) for at in moments)
         return [*nearest] if keyframes else []
+    if view.is_thrifty and index.pixels >= _COSTLY_PIXELS:
+        return _cheapest(index, moments, span.tolerance(view.frames, _THRIFTY_PARTS))
     tolerance = 0 if view.is_glimpse else span.tolerance(view.frames)
     return [index.frame_near(moment, tolerance) for moment in moments]
+
+
+def _cheapest(index: FrameIndex, moments: Sequence[float], tolerance: float) -> list[int]:
+    """Decoding runs from a keyframe to the last frame wanted after it, so that is taken early."""
+    numbers = [index.frame_near(moment, tolerance) for moment in moments]
+    for group, slot in {index.group_of(number): at for at, number in enumerate(numbers)}.items():
+        if numbers[slot] != index.keyframes[group]:
+            numbers[slot] = index.frame_near(moments[slot] - tolerance + INSTANT, 0)
+    return numbers

@@ -33,7 +33,7 @@ class Record:
                     "kind": runner.model.kind,
                     "source": runner.model.source,
                     "revision": runner.model.revision,
-                    "precision": runner.engine.precision,
+                    "precision": runner.precision,
                     "trained_on": list(runner.model.labelled_data),
                 }
                 for runner in each.ensemble.setup.toolkit.runners

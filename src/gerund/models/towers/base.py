@@ -48,8 +48,8 @@ class PictureTower(TowerModule):
         return (self._embed(pixels),)
 
 
-def token_example(length: int) -> Example:
-    return torch.ones(2, length, dtype=torch.int64), [FREE, FREE]
+def token_example(length: int, is_fixed: bool = False) -> Example:
+    return torch.ones(2, length, dtype=torch.int64), [FREE, length if is_fixed else FREE]
 
 
 def from_transformers(loader: Any, folder: Path, unused: str | None = None) -> Any:

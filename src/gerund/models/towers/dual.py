@@ -12,7 +12,7 @@ from gerund.models.towers.base import (
     from_transformers,
     token_example,
 )
-from gerund.models.towers.shortcuts import take_shortcuts
+from gerund.models.towers.shortcuts import repeat_frames_last, take_shortcuts
 
 
 class TextTower(TowerModule):
@@ -31,11 +31,13 @@ def load(folder: Path, blueprint: Blueprint) -> Towers:
 
     network = from_transformers(AutoModel, folder)
     take_shortcuts(network)
+    if (length := blueprint.clip_length) and (frames := blueprint.clip_frames):
+        repeat_frames_last(network, frames, length // frames)
     # X-CLIP's video vector leaves out its prompt generator, so it knows nothing of the actions.
     embed = network.get_video_features if blueprint.clip_length else network.get_image_features
     return {
         "pictures": PictureTower(
             network, blueprint, lambda pixels: embed(pixel_values=pixels).pooler_output
         ),
-        "text": TextTower(network, [token_example(blueprint.tokens)]),
+        "text": TextTower(network, [token_example(blueprint.tokens, bool(blueprint.pad_token))]),
     }

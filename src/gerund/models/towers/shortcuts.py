@@ -33,6 +33,13 @@ def take_shortcuts(network: Any) -> None:
         finish_class_token_only(vision.encoder.layers[-1].layer_norm2)
 
 
+def repeat_frames_last(network: Any, frames: int, times: int) -> None:
+    """X-CLIP makes the same of a frame and its copy, up to the layer that reads their order."""
+    for layer in network.vision_model.encoder.layers:
+        layer.num_frames = frames
+    network.mit.register_forward_pre_hook(lambda _, inputs: inputs[0].repeat_interleave(times, 1))
+
+
 def finish_class_token_only(norm_before_last_mlp: Any) -> None:
     """Only the class token leaves the last layer, so its MLP need not see the others."""
     norm_before_last_mlp.register_forward_pre_hook(lambda _, inputs: inputs[0][:, :1])
