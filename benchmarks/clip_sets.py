@@ -45,6 +45,11 @@ def reworded(clips: ClipSet, wording: str) -> ClipSet:
     return replace(clips, actions=sorted(set(labels)), labels=labels)
 
 
+def spread(videos: list[Path], wanted: int) -> list[Path]:
+    wanted = min(wanted, len(videos))
+    return [videos[len(videos) * at // wanted] for at in range(wanted)]
+
+
 def outside_share(actions: int) -> float:
     """What the scores assume: the share of videos that show none of so many actions."""
     return 0.5 * min(5 / actions, 1) ** 0.5

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from clip_sets import print_heading, print_row
-from memory import peak_and_seconds
+from processes import peak_and_seconds
 
 from gerund.descriptors.descriptor import Setup
 from gerund.ensemble import Ensemble

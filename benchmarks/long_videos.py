@@ -10,8 +10,16 @@ import av
 RATE = 30
 
 
-def enlarge(sources: Iterable[Path], target: Path, seconds: int, height: int, mbits: float) -> Path:
-    """The sources end to end, as 16:9 H.264 with a keyframe every 2 s."""
+def enlarge(
+    sources: Iterable[Path],
+    target: Path,
+    seconds: int,
+    height: int,
+    mbits: float,
+    keyframe_every: int = 2 * RATE,
+    as_phone: bool = False,
+) -> Path:
+    """The sources end to end, as 16:9 H.264 or, `as_phone`, as 10-bit HEVC that is tagged HLG."""
 
     def frames() -> Iterable[av.VideoFrame]:
         for source in cycle(sources):
@@ -19,7 +27,12 @@ def enlarge(sources: Iterable[Path], target: Path, seconds: int, height: int, mb
                 yield from container.decode(video=0)
 
     with av.open(str(target), "w") as output:
-        stream = output.add_stream("libx264", RATE, {"preset": "veryfast", "g": str(2 * RATE)})
+        settings = {"preset": "veryfast", "g": str(keyframe_every)}
+        if as_phone:
+            settings |= {"preset": "ultrafast", "x265-params": "log-level=none:open-gop=0"}
+            settings |= {"color_trc": "arib-std-b67", "colorspace": "bt2020nc"}
+        stream = output.add_stream("libx265" if as_phone else "libx264", RATE, settings)
+        stream.pix_fmt = "yuv420p10le" if as_phone else "yuv420p"
         stream.width, stream.height, stream.bit_rate = height * 16 // 9, height, int(mbits * 1e6)
         for number, frame in enumerate(islice(frames(), seconds * RATE)):
             frame.pts, frame.time_base, frame.pict_type = number, Fraction(1, RATE), 0

@@ -2,23 +2,21 @@
 
 import os
 import shutil
-import subprocess
-import sys
 import tempfile
-import time
 from itertools import cycle, islice
 from pathlib import Path
 
 import clip_sets
 from clip_sets import print_heading, print_row
 from long_videos import enlarge, repeat
+from processes import peak_and_seconds
 
 from gerund.folders import converted_folder
 
 
 def main() -> None:
     parser = clip_sets.arguments(__doc__)
-    parser.add_argument("--clips", type=int, nargs="*", default=[100, 10_000])
+    parser.add_argument("--clips", type=int, nargs="*", default=[100, 2000])
     options = parser.parse_args()
     clips = clip_sets.load(options.data, "jhmdb")
     measure([clips.videos[0]], "surfing, hiking")  # converts the models, if that is still to do
@@ -56,16 +54,6 @@ def distinct_copies(videos: list[Path], folder: Path, count: int) -> Path:
 
 def measure(paths: list[Path], actions: str) -> tuple[str, str]:
     return peak_and_seconds("label", *paths, "--actions", actions)
-
-
-def peak_and_seconds(*arguments: str | Path) -> tuple[str, str]:
-    call = [sys.executable, "-m", "gerund", *arguments]
-    start = time.perf_counter()
-    _, status, usage = os.wait4(subprocess.Popen(call, stdout=subprocess.DEVNULL).pid, 0)
-    if status:
-        sys.exit(f"gerund failed on {arguments[1]}")
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return f"{peak / 1e9:.2f}", f"{time.perf_counter() - start:.1f}"
 
 
 if __name__ == "__main__":

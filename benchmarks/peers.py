@@ -1,6 +1,6 @@
 """The scripts that one would write without gerund: transformers, over 8 frames of each video.
 
-As a program: peers.py siglip|xclip fp32|bf16 "ACTION, ACTION" VIDEO
+As a program: peers.py siglip|xclip fp32|bf16 ACTIONS_FILE VIDEO
 """
 
 import sys
@@ -32,40 +32,44 @@ def read_frames(video: Path) -> list[np.ndarray]:
 
 
 @torch.inference_mode()
-def siglip(actions: list[str], precision: str) -> Labeller:
-    model, processor = _load("google/siglip2-base-patch16-224", precision)
+def siglip(
+    actions: list[str], precision: str, device: str = "cpu", name: str | None = None
+) -> Labeller:
+    model, processor = _load(name or "google/siglip2-base-patch16-224", precision, device)
     prompts = [f"a photo of a person {action.lower()}." for action in actions]
     tokens = processor(text=prompts, padding="max_length", max_length=64, return_tensors="pt")
-    texts = _unit(model.get_text_features(input_ids=tokens.input_ids).pooler_output)
+    texts = _unit(model.get_text_features(input_ids=tokens.input_ids.to(device)).pooler_output)
 
     @torch.inference_mode()
     def label(video: Path) -> str:
         pixels = processor(images=read_frames(video), return_tensors="pt").pixel_values
-        frames = _unit(model.get_image_features(pixels.to(model.dtype)).pooler_output)
+        frames = _unit(model.get_image_features(pixels.to(device, model.dtype)).pooler_output)
         return actions[int((texts @ frames.mean(0)).argmax())]
 
     return label
 
 
 @torch.inference_mode()
-def xclip(actions: list[str], precision: str) -> Labeller:
+def xclip(
+    actions: list[str], precision: str, device: str = "cpu", name: str | None = None
+) -> Labeller:
     """The model's own forward pass, but with the names encoded once, not for each clip."""
-    model, processor = _load("microsoft/xclip-base-patch32", precision)
-    tokens = processor.tokenizer(actions, padding=True, return_tensors="pt")
+    model, processor = _load(name or "microsoft/xclip-base-patch32", precision, device)
+    tokens = processor.tokenizer(actions, padding=True, return_tensors="pt").to(device)
     encoded = model.text_model(**tokens)
     model.text_model.forward = lambda *_, **__: encoded
 
     @torch.inference_mode()
     def label(video: Path) -> str:
         pixels = processor.image_processor(read_frames(video), return_tensors="pt").pixel_values
-        logits = model(**tokens, pixel_values=pixels.to(model.dtype)).logits_per_video
+        logits = model(**tokens, pixel_values=pixels.to(device, model.dtype)).logits_per_video
         return actions[int(logits.argmax())]
 
     return label
 
 
-def _load(name: str, precision: str) -> tuple[PreTrainedModel, ProcessorMixin]:
-    model = AutoModel.from_pretrained(name, dtype=DTYPES[precision])
+def _load(name: str, precision: str, device: str) -> tuple[PreTrainedModel, ProcessorMixin]:
+    model = AutoModel.from_pretrained(name, dtype=DTYPES[precision]).to(device)
     return model, AutoProcessor.from_pretrained(name)
 
 
@@ -77,4 +81,4 @@ PEERS = {"siglip": siglip, "xclip": xclip}
 
 if __name__ == "__main__":
     peer, precision, names, video = sys.argv[1:]
-    print(PEERS[peer](names.split(", "), precision)(Path(video)))
+    print(PEERS[peer](Path(names).read_text().splitlines(), precision)(Path(video)))

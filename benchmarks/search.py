@@ -11,7 +11,7 @@ from statistics import fmean
 import clip_sets
 import numpy as np
 from clip_sets import SETS, print_heading, print_row
-from memory import peak_and_seconds
+from processes import peak_and_seconds
 
 import gerund
 from gerund.descriptors.descriptor import Setup

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from gerund.errors import cause
 from gerund.models.checkpoint import SENTENCEPIECE_FILE, TOKENIZER_FILE
+from gerund.models.compiling import save_plan
 from gerund.models.fixed_ranges import fix_ranges
 from gerund.models.hub import model_folder
 from gerund.models.made_up import made_up_batches
@@ -35,6 +36,9 @@ def convert(model: Model, folder: Path) -> None:
         graph = nncf.compress_weights(graph, mode=nncf.CompressWeightsMode.INT8_ASYM)
         _check_room(folder, sum(op.get_byte_size() for op in graph.get_ops() if _is_constant(op)))
         openvino.save_model(graph, folder / f"{tower}.xml", compress_to_fp16=False)
+        # With free sizes a plan may not load as it was saved: the captioner's mask loses its shape.
+        if tower == "pictures" or model.is_lean:
+            save_plan(folder / f"{tower}.xml")
     for name in (TOKENIZER_FILE, SENTENCEPIECE_FILE):
         if (original := model_folder(model) / name).is_file():
             shutil.copyfile(original, folder / name)

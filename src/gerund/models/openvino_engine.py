@@ -1,6 +1,5 @@
 """OpenVINO with int8 weights: the engine for CPUs."""
 
-import os
 from functools import lru_cache
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -10,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from gerund.errors import ModelError
+from gerund.models.compiling import compiled
 from gerund.models.converted import converted_model
 from gerund.models.engine import Network, workers
 from gerund.models.model import Model, Tower
-from gerund.models.privacy import silence_openvino
 from gerund.vectors import Array, Floats
 
 # The bindings set up their NumPy support on first use, holding a C++ lock while they let go of the
@@ -41,20 +40,8 @@ class OpenVinoEngine:
 
 class _Compiled:
     def __init__(self, file: Path) -> None:
-        silence_openvino()
-        # Told only through oneDNN, OpenVINO picks bf16 kernels that oneDNN then refuses.
-        if instructions := os.environ.get("ONEDNN_MAX_CPU_ISA"):
-            os.environ.setdefault("OV_CPU_MAX_ISA", instructions)
-        import openvino
-
-        settings = {
-            "PERFORMANCE_HINT": "THROUGHPUT",
-            "NUM_STREAMS": workers(),
-            "DYNAMIC_QUANTIZATION_GROUP_SIZE": 128,
-            "ENABLE_CPU_PINNING": False,  # Two pinned models often share a core and idle another.
-        }
         try:
-            self._model = openvino.Core().compile_model(file, "CPU", settings)
+            self._model = compiled(file)
         except RuntimeError as error:
             reason = str(error).strip().rpartition("\n")[2]
             raise ModelError(

@@ -1,0 +1,38 @@
+"""The time and peak memory of whole processes."""
+
+import os
+import resource
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+GERUND = (sys.executable, "-m", "gerund")
+
+
+class Cost(NamedTuple):
+    seconds: float
+    gigabytes: float
+
+    @property
+    def cells(self) -> tuple[str, str]:
+        return f"{self.gigabytes:.2f}", f"{self.seconds:.1f}"
+
+
+def cost_of(*call: str | Path) -> Cost:
+    start = time.perf_counter()
+    process = subprocess.Popen(call, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    messages = process.stderr.read()
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{' '.join(map(str, call))[:200]} failed:\n{messages.decode()}")
+    return Cost(time.perf_counter() - start, gigabytes(usage))
+
+
+def peak_and_seconds(*arguments: str | Path) -> tuple[str, str]:
+    return cost_of(*GERUND, *arguments).cells
+
+
+def gigabytes(usage: resource.struct_rusage) -> float:
+    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
