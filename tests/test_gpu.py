@@ -34,6 +34,16 @@ def test_half_precision_agrees_with_fp32_on_the_cpu(tmp_path, config):
     ).min() > 0.9999
 
 
+def test_a_pictures_numbers_do_not_depend_on_its_batch(tmp_path):
+    save_untrained(tmp_path, SiglipConfig())
+    encoder = DualEncoder(find_model(str(tmp_path)), choose_engine())
+    pictures = np.random.default_rng(0).integers(256, size=(50, 224, 224, 3), dtype=np.uint8)
+
+    alone = np.vstack([encoder.embed_pictures(each[np.newaxis]) for each in pictures])
+
+    assert np.array_equal(encoder.embed_pictures(pictures), alone)
+
+
 @pytest.mark.parametrize("device", ["auto", "cuda:0"])
 def test_clips_get_their_actions(recognizer, clips, device):
     predictions = recognizer(device=device).label_many(clips)

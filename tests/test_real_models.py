@@ -10,10 +10,12 @@ import numpy as np
 import pytest
 import torch
 from footage import look
+from PIL import Image, ImageDraw
 from transformers import AutoModel, AutoProcessor
 
 import gerund
 from gerund.models.checkpoint import read_blueprint
+from gerund.models.compiling import compiled
 from gerund.models.devices import choose_engine
 from gerund.models.dual_encoder import DualEncoder
 from gerund.models.hub import model_folder
@@ -51,11 +53,12 @@ def case(request, samples):
     model = MODELS[request.param]
     folder, is_video = model_folder(model), model.kind == "video-text"
     network, processor = AutoModel.from_pretrained(folder), AutoProcessor.from_pretrained(folder)
-    shots = [look(samples / c, 8 if is_video else 2, model.blueprint.framing) for c in CLIPS]
+    shots = [look(samples / c, 4 if is_video else 2, model.blueprint.framing) for c in CLIPS]
     pictures = np.reshape(
         [shot.pictures for _, (shot,) in shots], (-1, *model.blueprint.picture_shape)
     )
-    frames = [*pictures.reshape(-1, 224, 224, 3)]
+    shown = pictures.repeat(2, axis=1) if is_video else pictures
+    frames = [*shown.reshape(-1, 224, 224, 3)]
     pixels = processor.image_processor(frames, return_tensors="pt").pixel_values
     padding = {"padding": True} if is_video else {"padding": "max_length", "max_length": 64}
     tokens = processor.tokenizer([*PROMPTS], return_tensors="pt", **padding)
@@ -63,7 +66,7 @@ def case(request, samples):
     with torch.inference_mode():
         mask = tokens.attention_mask if is_video else None
         expected = {
-            "pictures": embed(pixels.view(*pictures.shape[:-3], 3, 224, 224)).pooler_output.numpy(),
+            "pictures": embed(pixels.view(*shown.shape[:-3], 3, 224, 224)).pooler_output.numpy(),
             "text": network.get_text_features(tokens.input_ids, mask).pooler_output.numpy(),
             "scale": network.logit_scale.exp().item(),
         }
@@ -99,6 +102,45 @@ def test_an_engine_agrees_with_transformers_in_fp32(case, engine, least):
     assert cosines(singly, expected["text"]).min() > least
     assert cosines(together, unit(expected["text"]).mean(axis=0)).min() > least
     assert np.linalg.norm(singly, axis=1) == pytest.approx(expected["scale"], rel=0.005)
+
+
+def test_fixed_ranges_hold_for_pictures_and_texts_of_every_kind(case):
+    model, random = MODELS[case[0]], np.random.default_rng(0)
+    lean, exact = (DualEncoder(model, choose_engine("cpu", each)) for each in ("openvino", "torch"))
+    real = case[1]["pictures"][0]
+    card = Image.new("RGB", (224, 224), "white")
+    ImageDraw.Draw(card).text((20, 90), "Chapter 2", "black", font_size=40)
+    odd = [0 * real, 0 * real + 255, real // 16, 255 * (real > 100), 255 - real, 0 * real + card]
+    pictures = np.array([*odd, random.integers(256, size=real.shape)], np.uint8)
+    texts = [("",), ("游泳",), ("езда на велосипеде", "3"), ("she serves the ball and runs. " * 4,)]
+    texts.append(("word " * 100, "a"))
+
+    assert cosines(lean.embed_pictures(pictures), exact.embed_pictures(pictures)).min() > 0.97
+    assert cosines(lean.embed_prompts(texts), exact.embed_prompts(texts)).min() > 0.985
+
+
+def test_a_saved_plan_gives_what_compiling_does(case, tmp_path):
+    alias, inputs, _ = case
+    folder = choose_engine("cpu").prepare(MODELS[alias])
+    for tower, batches in ("pictures", [slice(1)]), ("text", [slice(1), slice(3), slice(1, 3)]):
+        assert len([*folder.glob(f"{tower}.*.plan")]) == 1
+        for name in (f"{tower}.xml", f"{tower}.bin"):
+            (tmp_path / name).symlink_to(folder / name)
+        planned, anew = (compiled(each / f"{tower}.xml") for each in (folder, tmp_path))
+
+        for rows in batches:
+            assert np.array_equal(planned(inputs[tower][rows])[0], anew(inputs[tower][rows])[0])
+
+
+def test_a_picture_that_has_not_changed_is_not_embedded_again(samples, monkeypatch):
+    encoder, counts = DualEncoder(MODELS["siglip2-base"], choose_engine("cpu")), []
+    (shot,) = look(samples / CLIPS[0], 2, encoder.model.blueprint.framing)[1]
+    expected = encoder.embed_pictures(shot.pictures)
+    run = encoder.run
+    monkeypatch.setattr(encoder, "run", lambda *call: counts.append(len(call[1])) or run(*call))
+
+    assert np.array_equal(encoder.embed_span(shot.pictures[[0, 0, 1]]), expected[[0, 0, 1]])
+    assert counts == [2]
 
 
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="AVX2 is x86's")

@@ -10,15 +10,21 @@ from contextlib import closing
 
 import pytest
 from awkward import TRUNCATED, holed
-from footage import COLOURS, plain, write
+from footage import COLOURS, plain, sequence, write
 
-from gerund import VideoError, shelf
+from gerund import Settings, VideoError, channel, shelf
+from gerund.descriptors.descriptor import Setup
+from gerund.ensemble import Ensemble
 from gerund.folders import store_file
+from gerund.labelling import Labeller
+from gerund.methods import parse_method
 from gerund.models.openvino_engine import OpenVinoEngine
 from gerund.models.registry import find_model
+from gerund.models.toolkit import Toolkit
 from gerund.store import summarise_store
 from gerund.video import identity
 from gerund.video.file import VideoFile
+from gerund.video.sampling import Span
 
 
 def sql(statement):
@@ -47,6 +53,35 @@ def test_a_stored_answer_loads_no_model_and_reads_no_file(recognizer, clips, set
     monkeypatch.delattr(shelf, "content_hash")
 
     assert recognizer().label(clips / "red.mp4") == first
+
+
+@pytest.mark.parametrize("options", [{}, {"multi_label": True}])
+def test_stored_videos_are_judged_together_and_get_what_each_would_alone(
+    recognizer, clips, settled, monkeypatch, options
+):
+    for count in range(3):
+        write(clips / f"long{count}.mp4", sequence(("red", 40 + 20 * count), ("blue", 50)), rate=5)
+    labeller, videos = recognizer(strictness=0.5, **options), sorted(clips.iterdir()) * 8
+    alone = {video: labeller.label(video) for video in videos[:6]}
+    videos[20:20] = [clips / "missing.mp4", write(clips / "new.mp4", plain("green", 11))]
+    sizes, predict = [], Labeller.predict
+    monkeypatch.setattr(Labeller, "predict", lambda *c: sizes.append(len(c[1])) or predict(*c))
+    monkeypatch.setattr(channel, "_PATIENCE_SECONDS", 5)
+
+    together = [*labeller.label_many(videos)]
+
+    assert sizes == [20, 1, 1, 28]
+    assert [together.pop(20).error, together.pop(20).action] == ["no such file or folder", "green"]
+    assert together == [*alone.values()] * 8
+
+
+def test_a_stored_answer_does_not_wait_long_for_company(recognizer, clips, settled, monkeypatch):
+    labeller, videos = recognizer(), iter([clips / "red.mp4"] * 100)
+    labeller.label(clips / "red.mp4")
+    monkeypatch.setattr(channel, "_PATIENCE_SECONDS", -1)
+
+    assert next(labeller.label_many(videos)).action == "red"
+    assert len([*videos]) == 99
 
 
 def test_a_renamed_file_hits(recognizer, clips, opened):
@@ -221,15 +256,29 @@ def test_a_full_disk_costs_one_notice_and_no_answer(batch):
     assert summarise_store().descriptions == 300
 
 
-def test_descriptions_keep_the_keys_that_earlier_releases_stored_them_under(
-    recognizer, clips, tiny, cache
+def test_rows_under_an_earlier_releases_keys_stay_whole_and_change_no_answer(
+    recognizer, clips, tiny
 ):
-    recognizer().label(clips / "red.mp4")
-
-    with closing(sqlite3.connect(cache / "gerund-store.sqlite3")) as store:
-        keys = {key for (key,) in store.execute("SELECT descriptor FROM descriptions")}
+    fresh = recognizer().label(clips / "red.mp4")
     appearance, motion = (find_model(str(folder)).revision for folder in tiny.values())
-    assert keys == {
-        f"appearance/{appearance}/openvino-int8/2x32-squash-thrifty/r1",
-        f"motion/{motion}/openvino-int8/4x32-crop-thrifty/r1",
-    }
+    assert sorted(sql("SELECT descriptor FROM descriptions")) == [
+        (f"appearance/{appearance}/openvino-int8/2x32-squash-thrifty/r1",),
+        (f"motion/{motion}/openvino-int8/4x32-crop-thrifty/r1",),
+    ]
+    earlier = "replace(replace(descriptor, '-thrifty', ''), '/4x', '/8x')"
+    sql(f"UPDATE descriptions SET descriptor = {earlier}, data = zeroblob(length(data))")
+    rows = sql("SELECT * FROM descriptions")
+
+    assert recognizer().label(clips / "red.mp4") == fresh
+    assert set(rows) < set(sql("SELECT * FROM descriptions"))
+
+
+def test_costly_descriptions_keep_the_keys_that_earlier_releases_stored_them_under():
+    setup = Setup(Toolkit(OpenVinoEngine(), {}), Settings())
+    job = Ensemble(parse_method("detail+paper"), setup).labelling_job(use_store=True)
+
+    assert [shelf.stored_key(each, Span(0, 3000)) for each in job.describers] == [
+        f"detail/{find_model('siglip2-large').revision}/openvino-int8/6x256-squash/r1",
+        f"objects/{find_model('vit-base-21k').revision}/openvino-int8/cut0/3x224-squash/r1",
+        f"captions1/{find_model('smolvlm2-256m').revision}/openvino-int8/3x512-squash/r1",
+    ]

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 from gerund.channel import Bundle, Channel
 from gerund.describing import Crew, Row
 from gerund.errors import VideoError, cause
+from gerund.models.engine import workers
 from gerund.shelf import Shelf, known_video, shelf_for, stored_row
 from gerund.store import Store
 from gerund.video.discovery import Unreadable
@@ -90,23 +91,21 @@ def describe_in_bundles(
     videos: Iterable[Input], job: Job, size: int
 ) -> Generator[list[Described | Unreadable], None, None]:
     """The same, with up to `size` stored videos in a row given together."""
-    with closing(_in_order(videos, job, _Run.whole, size)) as results:
+    with closing(_in_order(videos, job, size)) as results:
         yield from (each if isinstance(each, list) else [each] for each in results)
 
 
 def stream(videos: Iterable[Input], job: Job) -> Generator[Stretch | Unreadable, None, None]:
     """Each video's stretches in order. `Unreadable` takes the place of the rest of them."""
-    return _in_order(videos, job, _Run.stretches)
+    return _in_order(videos, job, bundle_size=None)
 
 
 def _in_order(
-    videos: Iterable[Input],
-    job: Job,
-    work: Callable[["_Run", str | FrameArray], Iterator[Any]],
-    bundle_size: int = 0,
+    videos: Iterable[Input], job: Job, bundle_size: int | None
 ) -> Generator[Any, None, None]:
+    """Whole videos or, without a size for their bundles, stretches."""
     pending: deque[Channel | Bundle] = deque()
-    with closing(_Run(job)) as run:
+    with closing(_Run(job, is_streamed=bundle_size is None)) as run:
         for video in videos:
             if bundle_size and (stored := run.if_stored(video)):
                 last = pending[-1] if pending else None
@@ -114,8 +113,8 @@ def _in_order(
                     pending.append(last := Bundle(bundle_size))
                 last.items.append(stored)
             else:
-                pending.append(run.start(work, video))
-            while pending and (pending[0].has_news or len(pending) >= 4 * run.videos_at_once):
+                pending.append(run.start(video))
+            while pending and (pending[0].has_news or len(pending) >= run.most_ahead):
                 yield from pending.popleft()
         while pending:
             yield from pending.popleft()
@@ -131,19 +130,20 @@ class _Opened(NamedTuple):
 class _Run:
     """A pool of threads that each see one video through, and wait only on the crew."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, is_streamed: bool) -> None:
         self._job, self._crew, self._stop = job, Crew(job.describers), Event()
         self._needs_video = any(each.describers for each in job.summarisers.values())
         self._store = Store() if job.use_store else None
-        self.videos_at_once = self._crew.calls_at_once + 2
-        self._videos = ThreadPoolExecutor(self.videos_at_once, "gerund-video")
+        self._work = self._stretches if is_streamed else self._whole
+        # A streamed video has spans enough to fill a GPU's batches, where a whole one may have one.
+        at_once = 2 + (workers() if is_streamed else self._crew.calls_at_once)
+        self._videos = ThreadPoolExecutor(at_once, "gerund-video")
+        self.most_ahead = at_once + 6 * workers()
 
-    def start(
-        self, work: Callable[["_Run", str | FrameArray], Iterator[Any]], video: Input
-    ) -> Channel:
+    def start(self, video: Input) -> Channel:
         def results() -> Generator[Any, None, None]:
             try:
-                yield from [video] if isinstance(video, Unreadable) else work(self, video)
+                yield from [video] if isinstance(video, Unreadable) else self._work(video)
             except (VideoError, OSError) as error:
                 yield Unreadable(_path_of(video), cause(error))
 
@@ -163,7 +163,7 @@ class _Run:
         """On the caller's thread, so it reads no video and runs no model."""
         if self._store is None or not (self._job.is_light and isinstance(video, str)):
             return None
-        with suppress(VideoError, OSError):  # `whole` meets it again, and reports it.
+        with suppress(VideoError, OSError):  # `_whole` meets it again, and reports it.
             if known := known_video(video, self._store):
                 content, extent = known
                 describers, spans = self._crew.describers, self._job.plan(extent.duration)
@@ -172,7 +172,7 @@ class _Run:
                     return self._described(video, extent, rows)
         return None
 
-    def whole(self, video: str | FrameArray) -> Iterator[Described]:
+    def _whole(self, video: str | FrameArray) -> Iterator[Described]:
         extent, rows = None, {}
         if self._crew.describers:
             optional = () if self._needs_video else (VideoError, OSError)
@@ -189,7 +189,7 @@ class _Run:
         told = extent and _with_damage(extent, _damaged(rows))
         return Described(watched.path, told, summaries | extras)
 
-    def stretches(self, video: str | FrameArray) -> Iterator[Stretch]:
+    def _stretches(self, video: str | FrameArray) -> Iterator[Stretch]:
         damaged: list[Span] = []
         is_seen = False
         with self._open(video) as opened:

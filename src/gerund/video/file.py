@@ -25,7 +25,7 @@ class VideoFile:
         self.path, self.stamp = path, Stamp.of(path)
         self._stop, self._lock = stop, Lock()
         self._scanned: FrameIndex | None = None
-        self._idle_decoders: list[Decoder] = []
+        self._idle_decoder: Decoder | None = None
 
     def check_header(self) -> None:
         """Refuse what is no video, or is past a limit, before all of it is read."""
@@ -51,8 +51,9 @@ class VideoFile:
 
     def close(self) -> None:
         with self._lock:
-            while self._idle_decoders:
-                self._idle_decoders.pop().close()
+            if self._idle_decoder is not None:
+                self._idle_decoder.close()
+            self._idle_decoder = None
 
     def index(self) -> FrameIndex:
         with self._lock:
@@ -63,17 +64,21 @@ class VideoFile:
 
     @contextmanager
     def _decoder(self) -> Iterator[Decoder]:
-        """That of a long file is kept open, since opening reads its whole table of frames."""
+        """One of a long file is kept open, since opening reads its whole table of frames.
+
+        No more are, since many videos may be waiting for the models.
+        """
         with self._lock:
-            idle = self._idle_decoders.pop() if self._idle_decoders else None
+            idle, self._idle_decoder = self._idle_decoder, None
         decoder = idle or Decoder(self.path, self.index(), self._stop)
         try:
             yield decoder
         except av.FFmpegError as error:
             raise VideoError(f"its pictures cannot be converted: {cause(error)}") from None
         finally:
-            if len(self.index().times) < _LONG_FRAMES:
-                decoder.close()  # Many videos may be waiting for the models.
-            else:
-                with self._lock:
-                    self._idle_decoders.append(decoder)
+            is_long = len(self.index().times) >= _LONG_FRAMES
+            with self._lock:
+                if is_long and self._idle_decoder is None:
+                    self._idle_decoder = decoder
+                else:
+                    decoder.close()
