@@ -1,5 +1,6 @@
 """Batches through the Python API, with the models loaded and nothing stored."""
 
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
@@ -16,6 +17,7 @@ _LARGE = {
     "1080p H.264, a keyframe in 250": (1080, 8, 250, False, 8),
     "4K 10-bit HEVC": (2160, 45, RATE, True, 2),
 }
+_TRIAL_CLIPS = 8  # on which each script runs in both precisions
 
 
 def small_clips(sets: Sequence[ClipSet], most: int, methods: list[str], machine: Machine) -> None:
@@ -59,8 +61,10 @@ def _compare(
     turn: int = 24,
 ) -> None:
     contenders = [Contender(script, precision) for script in scripts for precision in PRECISIONS]
-    count = max(len(videos) // turn, 1) if machine.device == "cpu" else 1  # A GPU needs a crowd.
-    turns = [videos[first::count] for first in range(count)]
+    trial = spread(videos, min(turn, _TRIAL_CLIPS))
+    rest = [video for video in videos if video not in trial]
+    count = math.ceil(len(rest) / turn) if machine.device == "cpu" else 1  # A GPU needs a crowd.
+    turns = [trial, *(rest[first::count] for first in range(count) if rest)]
     outcomes = race([*contenders, *map(Contender, methods)], actions, turns, machine)
     bests = [outcomes[faster(outcomes, script)].milliseconds for script in scripts]
     for contender, outcome in outcomes.items():

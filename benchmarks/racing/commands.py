@@ -91,6 +91,13 @@ def long_video(clips: ClipSet, minutes: int) -> None:
             "`search` with nothing stored": (*search, "--no-cache"),
             "The same with `--keyframes-only`": (*search, "--no-cache", "--keyframes-only"),
             "`label` with nothing stored": (*GERUND, "label", video, first, "--no-cache"),
+            "xclip script, bf16": (
+                *_SCRIPT,
+                "xclip",
+                "bf16",
+                _actions_file(folder, labels[:10]),
+                video,
+            ),
         }
         costs = []
         for name, call in calls.items():

@@ -7,8 +7,13 @@ from gerund.descriptors.descriptor import Setup
 from gerund.descriptors.similarity import Prompted
 from gerund.models.toolkit import Role
 
-# The three whose mean is closest to that of `detail`'s twelve, over the background phrases.
-TEMPLATES = ("{1}.", "a video of {1}.", "a photo of a person {1}.")
+# The four whose mean is closest to that of `detail`'s twelve, over the background phrases.
+TEMPLATES = (
+    "{1}.",
+    "a photo of {0}.",
+    "a video of a person {1}.",
+    "someone is performing the action of {1}.",
+)
 
 
 class Appearance(Prompted):
