@@ -9,7 +9,7 @@ from pathlib import Path
 import clip_sets
 from clip_sets import print_heading, print_row
 from long_videos import enlarge, repeat
-from processes import peak_and_seconds
+from processes import apart, peak_and_seconds
 
 from gerund.folders import converted_folder
 
@@ -30,7 +30,7 @@ def main() -> None:
         actions = ", ".join(clips.actions)
         print_row("one clip, and 21 new actions", *measure([clips.videos[0]], actions))
 
-        minute = enlarge(clips.videos, folder / "minute.mp4", seconds=60, height=1080, mbits=4)
+        minute = apart(enlarge, clips.videos, folder / "minute.mp4", 60, 1080, 4)
         for minutes in (12, 120):
             video = repeat(minute, folder / "long.mp4", minutes)
             print_row(f"{minutes} minutes of 1080p", *measure([video], actions))

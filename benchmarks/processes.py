@@ -5,8 +5,11 @@ import resource
 import subprocess
 import sys
 import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 GERUND = (sys.executable, "-m", "gerund")
 
@@ -32,6 +35,12 @@ def cost_of(*call: str | Path) -> Cost:
 
 def peak_and_seconds(*arguments: str | Path) -> tuple[str, str]:
     return cost_of(*GERUND, *arguments).cells
+
+
+def apart(function: Callable[..., Any], *arguments: object) -> Any:
+    """In another process, since a child's peak memory starts at its parent's."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
 
 
 def gigabytes(usage: resource.struct_rusage) -> float:

@@ -7,6 +7,7 @@ from statistics import fmean
 
 from clip_sets import ClipSet, print_heading, print_row, spread
 from long_videos import RATE, enlarge
+from processes import apart
 
 from racing.contenders import PRECISIONS, Contender, Machine, faster, race
 
@@ -35,7 +36,7 @@ def large_clips(clips: ClipSet, folder: Path, methods: list[str], machine: Machi
         for at, source in enumerate(spread(clips.videos, count)):
             videos.append(target := folder / f"large-{number}-{at}.mp4")
             if not target.exists():
-                enlarge([source], target, 10, height, mbits, keyframes, as_phone)
+                apart(enlarge, [source], target, 10, height, mbits, keyframes, as_phone)
         _compare(name, ("siglip", "xclip"), methods, clips.actions, {}, videos, machine)
 
 

@@ -13,7 +13,7 @@ from unittest.mock import patch
 import numpy as np
 from clip_sets import ClipSet, print_heading, print_row
 from long_videos import enlarge, repeat
-from processes import GERUND, Cost, cost_of
+from processes import GERUND, Cost, apart, cost_of
 
 from gerund import Recognizer
 from gerund.folders import converted_folder
@@ -63,7 +63,7 @@ def stored_videos(video: Path, lists: list[list[str]], rounds: int) -> None:
     print_heading(f"{_STORED:,} stored videos", "Actions", "Peak, GB", "Seconds")
     for seconds in (10, 60):
         with _empty_store() as folder:
-            _fill_store(folder / "videos", seconds)
+            apart(_fill_store, folder / "videos", seconds)
             for names in lists:
                 actions = ("--actions-file", _actions_file(folder, names), "--format=jsonl")
                 cost_of(*GERUND, "label", video, *actions)
@@ -78,7 +78,7 @@ def long_video(clips: ClipSet, minutes: int) -> None:
     first, second = (f"--actions={', '.join(part)}" for part in (labels[:10], labels[10:20]))
     print_heading(f"{minutes} minutes of 720p", "Peak, GB", "Seconds", "Times FFmpeg's")
     with _empty_store() as folder:
-        minute = enlarge(clips.videos[::8], folder / "1.mp4", seconds=60, height=720, mbits=3)
+        minute = apart(enlarge, clips.videos[::8], folder / "1.mp4", 60, 720, 3)
         video = repeat(minute, folder / "long.mp4", minutes)
         for actions in (first, second, f"--actions={labels[0]}"):
             cost_of(*GERUND, "label", clips.videos[0], actions)
