@@ -160,6 +160,7 @@ def tune_examples(tuning: Tuning, tasks: Sequence[Task], calibration: Calibratio
     """The stills are left out, since most of their classes have two."""
     videos = [task for task in tasks if task.name == task.fold]
     order = {"order_strength": (3, 10, 30), "name_trust": (1, 0.7, 0.5, 0.3)}
-    level = {"level_strength": (3, 10, 30), "level_reach": (0.2, 0.3, 0.4)}
+    # With much less, a clip that is itself an example may keep the answer that it was to correct.
+    level = {"level_strength": (30, 10), "level_reach": (0.2, 0.3, 0.4)}
     tuning = choose(tuning, level, videos, partial(learning, calibration, 0.5))
     return choose(tuning, order, videos, partial(learning, calibration, 1))
