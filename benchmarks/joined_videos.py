@@ -47,7 +47,7 @@ def write(pictures: Iterable[np.ndarray], file: Path) -> Path:
             for number, picture in enumerate(pictures):
                 if not number:
                     stream = output.add_stream("libx264", RATE, {"preset": "veryfast", "crf": "20"})
-                    stream.height, stream.width = picture.shape[:2]
+                    stream.codec_context.height, stream.codec_context.width = picture.shape[:2]
                 frame = av.VideoFrame.from_ndarray(picture)
                 frame.pts, frame.time_base = number, Fraction(1, RATE)
                 output.mux(stream.encode(frame))

@@ -32,8 +32,9 @@ def enlarge(
             settings |= {"preset": "ultrafast", "x265-params": "log-level=none:open-gop=0"}
             settings |= {"color_trc": "arib-std-b67", "colorspace": "bt2020nc"}
         stream = output.add_stream("libx265" if as_phone else "libx264", RATE, settings)
-        stream.pix_fmt = "yuv420p10le" if as_phone else "yuv420p"
-        stream.width, stream.height, stream.bit_rate = height * 16 // 9, height, int(mbits * 1e6)
+        codec = stream.codec_context
+        codec.pix_fmt = "yuv420p10le" if as_phone else "yuv420p"
+        codec.width, codec.height, codec.bit_rate = height * 16 // 9, height, int(mbits * 1e6)
         for number, frame in enumerate(islice(frames(), seconds * RATE)):
             frame.pts, frame.time_base, frame.pict_type = number, Fraction(1, RATE), 0
             output.mux(stream.encode(frame))

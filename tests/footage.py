@@ -89,10 +89,10 @@ def add_video(output, codec, picture, pix_fmt="yuv420p", rate=RATE, options=None
         "libx265": {"g": "40", "x265-params": "log-level=none"},
     }
     stream = output.add_stream(codec, rate, defaults.get(codec, {"g": "40"}) | (options or {}))
-    stream.height, stream.width = picture.shape[:2]
-    stream.pix_fmt = pix_fmt
+    stream.codec_context.height, stream.codec_context.width = picture.shape[:2]
+    stream.codec_context.pix_fmt = pix_fmt
     if codec not in defaults:
-        stream.bit_rate = 1_000_000
+        stream.codec_context.bit_rate = 1_000_000
     return stream
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from gerund.errors import UsageError
 from gerund.moments import Timeline
-from gerund.video.container import footage_streams, open_container
+from gerund.video.container import footage_streams, open_container, pixels_of
 from gerund.video.sampling import INSTANT
 
 
@@ -81,7 +81,7 @@ def _first_frame(media: _Media) -> int:
 
 def _media(video: str) -> _Media:
     with open_container(video) as container:
-        stream = max(footage_streams(container), key=lambda each: each.width * each.height)
+        stream = max(footage_streams(container), key=pixels_of)
         tags = [stream.metadata, container.metadata, *(each.metadata for each in container.streams)]
         timecodes = (
             value for own in tags for key, value in own.items() if key.lower() == "timecode"

@@ -32,7 +32,6 @@ def open_container(path: str) -> InputContainer:
             os.path.abspath(path),
             container_options=options,
             options={"max_pixels": str(MAX_PIXELS)},
-            metadata_errors="replace",
         )
     except av.FFmpegError as error:
         raise VideoError(_why_unopenable(path, error)) from None
@@ -50,8 +49,12 @@ def footage_streams(container: InputContainer) -> list[VideoStream]:
     if not streams:
         raise VideoError("its video is in a codec that FFmpeg cannot decode")
     for stream in streams:
-        check_picture_size(stream.width, stream.height)
+        check_picture_size(stream.codec_context.width, stream.codec_context.height)
     return streams
+
+
+def pixels_of(stream: VideoStream) -> int:
+    return stream.codec_context.width * stream.codec_context.height
 
 
 def check_picture_size(width: int, height: int) -> None:

@@ -45,7 +45,7 @@ def write_excerpt(file: VideoFile, start: float, end: float, target: BinaryIO) -
                 track = output.add_stream("aac", sound.RATE, layout=sound.LAYOUT)
                 samples = sound.sound_between(source, heard, index.origin, start, end)
                 timed.append((frame, track) for frame in samples)  # type: ignore[misc]
-            for frame, stream in heapq.merge(*timed, key=lambda pair: pair[0].time):
+            for frame, stream in heapq.merge(*timed, key=lambda pair: pair[0].time or 0):
                 output.mux(stream.encode(frame))
             for stream in output.streams:  # type: ignore[assignment]
                 output.mux(stream.encode())
@@ -67,7 +67,7 @@ def _add_pictures(
         options = {"crf": "18", "preset": "veryfast", "bf": "0"}
         stream = output.add_stream("libx264", rate, options, pix_fmt="yuv420p")
     codec = stream.codec_context
-    stream.width, stream.height = frame.width + frame.width % 2, frame.height + frame.height % 2
+    codec.width, codec.height = frame.width + frame.width % 2, frame.height + frame.height % 2
     stream.time_base = codec.time_base = _TICK
     codec.sample_aspect_ratio = source.sample_aspect_ratio or Fraction(1)
     codec.color_trc, codec.color_primaries = frame.color_trc, frame.color_primaries
@@ -82,10 +82,10 @@ def _add_pictures(
 def _retimed(
     frames: Iterable[tuple[float, av.VideoFrame]], stream: VideoStream, start: float, end: float
 ) -> Iterator[av.VideoFrame]:
-    scaler, latest = VideoReformatter(), -1
-    for time, frame in _lasting(frames, end - float(1 / (stream.codec_context.framerate or 25))):
+    codec, scaler, latest = stream.codec_context, VideoReformatter(), -1
+    for time, frame in _lasting(frames, end - float(1 / (codec.framerate or 25))):
         frame = scaler.reformat(
-            frame, stream.width, stream.height, stream.pix_fmt, dst_color_range=ColorRange.MPEG
+            frame, codec.width, codec.height, codec.pix_fmt, dst_color_range=ColorRange.MPEG
         )
         latest = max(round((time - start) / _TICK), latest + 1)
         frame.pts, frame.time_base, frame.pict_type = latest, _TICK, PictureType.NONE

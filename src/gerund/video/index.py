@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 from gerund.errors import VideoError
 from gerund.video.clock import steady_times
-from gerund.video.container import footage_streams
+from gerund.video.container import footage_streams, pixels_of
 from gerund.video.sampling import FRAME_SECONDS, INSTANT
 from gerund.video.source import Extent
 from gerund.video.truncation import falls_short, promised_seconds
@@ -116,7 +116,7 @@ class _Track:
 
     def preference(self) -> tuple[bool, bool, int]:
         is_default = bool(self.stream.disposition & Disposition.default)
-        return len(self.pts) > 1, is_default, self.stream.width * self.stream.height
+        return len(self.pts) > 1, is_default, pixels_of(self.stream)
 
 
 def scan(container: InputContainer, stop: Event) -> FrameIndex:
@@ -128,7 +128,7 @@ def scan(container: InputContainer, stop: Event) -> FrameIndex:
         for packet in container.demux():
             if stop.is_set():
                 raise CancelledError
-            stream = packet.stream.index
+            stream = packet.stream_index
             ends[stream] = max(ends[stream], _timestamp(packet) + (packet.duration or 0))
             if packet.size and stream in tracks:
                 tracks[stream].add(packet)
@@ -180,5 +180,5 @@ def _index(container: InputContainer, track: _Track, is_cut: bool, promised: flo
         choosable,
         Extent(duration, warning),
         float(np.nan_to_num(stamps[choosable[0]])),
-        track.stream.width * track.stream.height,
+        pixels_of(track.stream),
     )
