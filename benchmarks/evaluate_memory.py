@@ -14,7 +14,7 @@ import numpy as np
 from clip_sets import print_heading, print_row
 from processes import peak_and_seconds
 
-from gerund.descriptors.descriptor import Setup
+from gerund.descriptors.juror import Setup
 from gerund.ensemble import Ensemble
 from gerund.evaluation.datasets import datasets
 from gerund.folders import converted_folder

@@ -32,7 +32,7 @@ class Joined(NamedTuple):
 
 
 def pictures_of(video: Path, width: int = WIDTH, height: int = HEIGHT) -> list[np.ndarray]:
-    with av.open(video, metadata_errors="replace") as container:
+    with av.open(video) as container:
         rate = float(container.streams.video[0].average_rate or RATE)
         frames = [*container.decode(video=0)]
     places = np.arange(0, len(frames), rate / RATE).astype(int).clip(max=len(frames) - 1)

@@ -23,7 +23,7 @@ def enlarge(
 
     def frames() -> Iterable[av.VideoFrame]:
         for source in cycle(sources):
-            with av.open(str(source), metadata_errors="replace") as container:
+            with av.open(str(source)) as container:
                 yield from container.decode(video=0)
 
     with av.open(str(target), "w") as output:

@@ -1,17 +1,13 @@
 """Peak memory of a warm `gerund label`, as videos get longer and more numerous."""
 
-import os
 import shutil
-import tempfile
 from itertools import cycle, islice
 from pathlib import Path
 
 import clip_sets
 from clip_sets import print_heading, print_row
 from long_videos import enlarge, repeat
-from processes import apart, peak_and_seconds
-
-from gerund.folders import converted_folder
+from processes import apart, empty_store, peak_and_seconds
 
 
 def main() -> None:
@@ -22,11 +18,7 @@ def main() -> None:
     measure([clips.videos[0]], "surfing, hiking")  # converts the models, if that is still to do
 
     print_heading("Input", "Peak memory, GB", "Seconds")
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        # An empty store, so that every video is described and written.
-        (folder / converted_folder().name).symlink_to(converted_folder())
-        os.environ["GERUND_CACHE"] = name
+    with empty_store() as folder:
         actions = ", ".join(clips.actions)
         print_row("one clip, and 21 new actions", *measure([clips.videos[0]], actions))
 

@@ -60,7 +60,7 @@ def paper(actions: list[str], precision: str, device: str = "cpu") -> Labeller:
 
 def _frames(video: Path) -> tuple[list[np.ndarray], list[list[np.ndarray]]]:
     """One a second for the classifier, and for each span one a question."""
-    with av.open(str(video), metadata_errors="replace") as container:
+    with av.open(str(video)) as container:
         stream = container.streams.video[0]
         stream.thread_type = "AUTO"
         rate, frames = float(stream.average_rate or 25), [*container.decode(stream)]

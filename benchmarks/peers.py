@@ -18,7 +18,7 @@ DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16}
 
 def read_frames(video: Path) -> list[np.ndarray]:
     """Converts only the frames that it keeps, and stops at the last of them."""
-    with av.open(str(video), metadata_errors="replace") as container:
+    with av.open(str(video)) as container:
         stream = container.streams.video[0]
         stream.thread_type = "AUTO"
         wanted = [int((slot + 0.5) * stream.frames / 8) for slot in range(8)]

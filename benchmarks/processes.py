@@ -5,11 +5,16 @@ import resource
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from multiprocessing import get_context
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
+from unittest.mock import patch
+
+from gerund.folders import converted_folder
 
 GERUND = (sys.executable, "-m", "gerund")
 
@@ -45,3 +50,12 @@ def apart(function: Callable[..., Any], *arguments: object) -> Any:
 
 def gigabytes(usage: resource.struct_rusage) -> float:
     return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+
+
+@contextmanager
+def empty_store(has_models: bool = True) -> Iterator[Path]:
+    models = converted_folder()
+    with TemporaryDirectory() as name, patch.dict(os.environ, GERUND_CACHE=name):
+        if has_models:
+            converted_folder().symlink_to(models)
+        yield Path(name)

@@ -14,11 +14,11 @@ from clip_sets import SETS, print_heading, print_row
 from processes import peak_and_seconds
 
 import gerund
-from gerund.descriptors.descriptor import Setup
+from gerund.descriptors.juror import Setup
 from gerund.ensemble import Ensemble
 from gerund.folders import converted_folder
+from gerund.job import Job
 from gerund.methods import parse_method, toolkit_for
-from gerund.pipeline import Job
 from gerund.searching.catalogue import PAGE_WINDOWS, Catalogue, Page
 from gerund.store import Store
 from gerund.vectors import unit

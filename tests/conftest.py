@@ -1,6 +1,8 @@
 import sys
+from contextlib import ExitStack
 from importlib.metadata import distribution
 from pathlib import Path
+from threading import Event, current_thread
 from typing import NamedTuple
 
 import pytest
@@ -25,6 +27,7 @@ def cache(tmp_path_factory, monkeypatch, converted):
     folder = tmp_path_factory.mktemp("cache")
     (folder / "gerund-models").symlink_to(converted)
     monkeypatch.setenv("GERUND_CACHE", str(folder))
+    monkeypatch.setenv("GERUND_DATA", str(tmp_path_factory.mktemp("data")))
     return folder
 
 
@@ -187,3 +190,31 @@ def command(monkeypatch, capsys):
         return Outcome(app.run(), *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def serve(tiny):
+    """Starts a server, and gives a client of it. The toy clips need a forced choice."""
+    from serving import running
+
+    with ExitStack() as stack:
+        yield lambda folder, models=(), **options: stack.enter_context(
+            running(folder, tiny | dict(models), **{"forced_choice": True} | options)
+        )
+
+
+@pytest.fixture
+def gate(monkeypatch):
+    """Videos with `slow` in their names are not decoded until it is set."""
+    from gerund.video.file import VideoFile
+
+    opening, shoot = Event(), VideoFile.shoot
+
+    def held(file, wanted):
+        if "slow" in Path(file.path).name and current_thread().name.startswith("gerund"):
+            assert opening.wait(60)
+        return shoot(file, wanted)
+
+    monkeypatch.setattr(VideoFile, "shoot", held)
+    yield opening
+    opening.set()

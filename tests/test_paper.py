@@ -213,7 +213,7 @@ def test_paper_exact_runs_the_papers_architectures_in_fp32(
     prediction = recognizer.label(clips / "red.mp4")
 
     parts = prediction.explanation.decided.descriptors
-    (watcher,) = recognizer._job.summarisers["objects"].describers
+    (watcher,) = recognizer._viewer.job.summarisers["objects"].describers
     assert [(p.descriptor, p.weight) for p in parts] == [("objects", 0.6), ("sentences", 0.4)]
     assert watcher.key == f"objects/{bit.name}/torch-fp32/cut16"
     features = watcher.describe(np.zeros((1, 256, 256, 3), np.uint8))

@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw, ImageFont
 import gerund
 from gerund.background.embeddings import SHIPPED, embedded_background, file_name
 from gerund.background.vocabulary import vocabulary
-from gerund.descriptors.descriptor import Setup
+from gerund.descriptors.juror import Setup
 from gerund.ensemble import Ensemble
 from gerund.methods import parse_method, toolkit_for
 from gerund.vectors import unit

@@ -13,7 +13,7 @@ from awkward import TRUNCATED, holed
 from footage import COLOURS, plain, sequence, write
 
 from gerund import Settings, VideoError, channel, shelf
-from gerund.descriptors.descriptor import Setup
+from gerund.descriptors.juror import Setup
 from gerund.ensemble import Ensemble
 from gerund.folders import store_file
 from gerund.labelling import Labeller

@@ -10,9 +10,10 @@ from clip_sets import ClipSet
 from gerund import Settings, pipeline
 from gerund.actions.action_list import ActionList, action_list
 from gerund.descriptors import DESCRIPTORS
-from gerund.descriptors.descriptor import Setup
+from gerund.descriptors.juror import Setup
 from gerund.ensemble import Ensemble, Jury, Summaries
 from gerund.fitted import Tuning
+from gerund.job import Job
 from gerund.messages import progress
 from gerund.methods import Method, Term, parse_method, toolkit_for
 from gerund.video.sampling import label_spans
@@ -46,9 +47,7 @@ class Task:
 
 
 def summarise(videos: Sequence[Path]) -> Summaries:
-    results = pipeline.describe(
-        map(str, videos), pipeline.Job(ENSEMBLE.descriptors, label_spans, True)
-    )
+    results = pipeline.describe(map(str, videos), Job(ENSEMBLE.descriptors, label_spans, True))
     rows = [each.summaries for each in progress(results, "Watching", "videos", len(videos))]
     return {name: [row[name] for row in rows] for name in DESCRIPTORS}
 

@@ -1,22 +1,17 @@
 """Whole processes, as people start them from a shell."""
 
-import os
 import sys
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from itertools import cycle, islice, product
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
-from unittest.mock import patch
 
 import numpy as np
 from clip_sets import ClipSet, print_heading, print_row
 from long_videos import enlarge, repeat
-from processes import GERUND, Cost, apart, cost_of
+from processes import GERUND, Cost, apart, cost_of, empty_store
 
 from gerund import Recognizer
-from gerund.folders import converted_folder
 from gerund.shelf import stored_key
 from gerund.store import SpanDescription, Store
 from gerund.video.identity import Stamp
@@ -36,7 +31,7 @@ def one_clip(video: Path, names: list[str], counts: list[int], rounds: int) -> N
     names = names + [f"{name} {place}" for place, name in product(_PLACES, names)]
     print_heading("Actions", "Process", "Peak, GB", "Seconds", "Against the fastest script")
     for count in counts:
-        with _empty_store() as folder:
+        with empty_store() as folder:
             actions = _actions_file(folder, names[:count])
             scripts = ["xclip"] + ["siglip"] * (count <= _SLOW_ABOVE)
             costs = {
@@ -48,7 +43,7 @@ def one_clip(video: Path, names: list[str], counts: list[int], rounds: int) -> N
             fastest = min(each.seconds for each in costs.values())
             label = (*GERUND, "label", video, "--actions-file", actions)
             if count == counts[0]:
-                with _empty_store(has_models=False):
+                with empty_store(has_models=False):
                     costs["The first run ever, which converts the models"] = cost_of(*label)
             costs["New actions"] = cost_of(*label)
             costs["A new clip"] = _median(rounds, *label, "--no-cache")
@@ -62,7 +57,7 @@ def stored_videos(video: Path, lists: list[list[str]], rounds: int) -> None:
     """Their descriptions are random, since the time does not depend on them."""
     print_heading(f"{_STORED:,} stored videos", "Actions", "Peak, GB", "Seconds")
     for seconds in (10, 60):
-        with _empty_store() as folder:
+        with empty_store() as folder:
             apart(_fill_store, folder / "videos", seconds)
             for names in lists:
                 actions = ("--actions-file", _actions_file(folder, names), "--format=jsonl")
@@ -77,7 +72,7 @@ def long_video(clips: ClipSet, minutes: int) -> None:
     labels = sorted(set(clips.labels))
     first, second = (f"--actions={', '.join(part)}" for part in (labels[:10], labels[10:20]))
     print_heading(f"{minutes} minutes of 720p", "Peak, GB", "Seconds", "Times FFmpeg's")
-    with _empty_store() as folder:
+    with empty_store() as folder:
         minute = apart(enlarge, clips.videos[::8], folder / "1.mp4", 60, 720, 3)
         video = repeat(minute, folder / "long.mp4", minutes)
         for actions in (first, second, f"--actions={labels[0]}"):
@@ -105,15 +100,6 @@ def long_video(clips: ClipSet, minutes: int) -> None:
             print_row(name, *cost.cells, f"{cost.seconds / costs[0].seconds:.2f}")
 
 
-@contextmanager
-def _empty_store(has_models: bool = True) -> Iterator[Path]:
-    models = converted_folder()
-    with TemporaryDirectory() as name, patch.dict(os.environ, GERUND_CACHE=name):
-        if has_models:
-            converted_folder().symlink_to(models)
-        yield Path(name)
-
-
 def _actions_file(folder: Path, names: list[str]) -> Path:
     (file := folder / "actions.txt").write_text("\n".join(names), encoding="utf-8")
     return file
@@ -125,7 +111,7 @@ def _median(rounds: int, *call: str | Path) -> Cost:
 
 def _fill_store(folder: Path, seconds: int) -> None:
     folder.mkdir()
-    random, describers = np.random.default_rng(0), Recognizer("walking")._job.describers
+    random, describers = np.random.default_rng(0), Recognizer("walking")._viewer.job.describers
     spans = label_windows(seconds)
     blanks = [each.view(spans[0]) for each in describers]
     shapes = [

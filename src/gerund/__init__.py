@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from gerund.clip import Clip
+from gerund.descriptor import Descriptor
 from gerund.errors import GerundError, ModelError, UsageError, VideoError
 from gerund.moments import Hit, Hits, Second, Segment, Timeline, Total
 from gerund.results import Explanation, Prediction, Scored
@@ -15,12 +17,15 @@ if TYPE_CHECKING:
     from gerund.evaluation.run import evaluate
     from gerund.exporting.clips import cut
     from gerund.exporting.files import save
-    from gerund.recognizer import Recognizer, label
+    from gerund.manifests.manifest import read_manifest
+    from gerund.recognizer import Recognizer, export, label
     from gerund.searching.run import search
     from gerund.selection import select_sentences
     from gerund.training.run import train_observer
 
 __all__ = [
+    "Clip",
+    "Descriptor",
     "Explanation",
     "GerundError",
     "Hit",
@@ -40,8 +45,10 @@ __all__ = [
     "__version__",
     "cut",
     "evaluate",
+    "export",
     "label",
     "read_actions",
+    "read_manifest",
     "save",
     "search",
     "select_sentences",
@@ -55,7 +62,9 @@ _LAZY = {
     "save": "exporting.files",
     "search": "searching.run",
     "evaluate": "evaluation.run",
+    "export": "recognizer",
     "label": "recognizer",
+    "read_manifest": "manifests.manifest",
     "read_actions": "actions.files",
     "select_sentences": "selection",
     "train_observer": "training.run",

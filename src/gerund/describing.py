@@ -9,15 +9,13 @@ from queue import SimpleQueue
 from threading import Event, Semaphore
 from typing import TypeAlias
 
+from gerund.job import Row
 from gerund.models.engine import cores, workers
 from gerund.shelf import Shelf
 from gerund.store import SpanDescription
 from gerund.video.sampling import Span
 from gerund.video.source import Source
 from gerund.watching import Describer, Follower, Watcher
-
-Row: TypeAlias = dict[str, SpanDescription]
-"""Of one span, by describer's key."""
 
 _Calls: TypeAlias = list[Future[None]]
 

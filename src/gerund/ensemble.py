@@ -9,14 +9,14 @@ import numpy as np
 
 from gerund.actions.action_list import ActionList
 from gerund.descriptors import DESCRIPTORS
-from gerund.descriptors.descriptor import Descriptor, Scorer, Setup
+from gerund.descriptors.juror import Juror, Scorer, Setup
 from gerund.descriptors.paraphrases import paraphrase_book
 from gerund.descriptors.phrasebook import Phrasebook
 from gerund.descriptors.soft_labels import soft_labelled
 from gerund.fusion import Vote
+from gerund.job import Job
 from gerund.methods import Method
 from gerund.models.embedder import EMBEDDER, Embedder
-from gerund.pipeline import Job
 from gerund.settings import Settings
 from gerund.vectors import Floats
 from gerund.video.sampling import label_spans, label_windows
@@ -25,7 +25,7 @@ from gerund.watching import Describer, Summariser, Watched, each_span
 Summaries: TypeAlias = Mapping[str, Sequence[Any]]
 """By descriptor, one for each video."""
 
-PARTS = "parts"
+PARTS = "*parts"
 """Beside the descriptors: for a long video the `Summaries` of its windows, and else None."""
 
 
@@ -44,7 +44,7 @@ class Jury:
     method: Method
     setup: Setup
     actions: ActionList
-    descriptors: Mapping[str, Descriptor]
+    descriptors: Mapping[str, Juror]
     scorers: Mapping[str, Scorer]
 
     def only(self, members: Collection[str]) -> "Jury":
@@ -55,7 +55,7 @@ class Jury:
             term.descriptor: Vote(
                 self.scorers[term.descriptor](summaries[term.descriptor]),
                 term.weight,
-                DESCRIPTORS[term.descriptor].gives_probabilities,
+                term.kind.gives_probabilities,
             )
             for term in self.method.terms
         }
@@ -65,7 +65,10 @@ class Jury:
 
     @cached_property
     def witnesses(self) -> list[str]:
-        """Those that say whether any action is there. The paper's two are far worse at it."""
+        """Those that say whether any action is there.
+
+        The paper's two are far worse at it, and a user's own knows no background.
+        """
         members = [name for name in DESCRIPTORS if self.method.has(name)]
         return [name for name in members if not DESCRIPTORS[name].gives_probabilities] or members
 
@@ -73,12 +76,14 @@ class Jury:
     def phrasebooks(self) -> dict[str, Phrasebook]:
         """By witness."""
         own = {n: book for n in self.witnesses if isinstance(book := self.scorers[n], Phrasebook)}
-        return own or dict.fromkeys(self.witnesses, paraphrase_book(self.actions, self.setup))
+        if own or not self.witnesses:
+            return own
+        return dict.fromkeys(self.witnesses, paraphrase_book(self.actions, self.setup))
 
 
 @dataclass(frozen=True)
 class _Parts:
-    descriptors: Mapping[str, Descriptor]
+    descriptors: Mapping[str, Juror]
     describers: Sequence[Describer] = ()
 
     def summarise(self, video: Watched) -> Summaries | None:
@@ -90,10 +95,7 @@ class _Parts:
 class Ensemble:
     def __init__(self, method: Method, setup: Setup) -> None:
         self.method, self.setup = method, setup
-        self.descriptors = {
-            term.descriptor: DESCRIPTORS[term.descriptor](setup, term.frames)
-            for term in method.terms
-        }
+        self.descriptors = {term.descriptor: term.kind(setup, term.frames) for term in method.terms}
 
     def labelling_job(self, use_store: bool) -> Job:
         """The paper's descriptors are of a whole video, and its equations want every second."""

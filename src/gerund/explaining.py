@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gerund.descriptors.descriptor import Setup
+from gerund.descriptors.juror import Setup
 from gerund.descriptors.objects import Affinity, Sighting, Spotter
 from gerund.descriptors.sparsity import top
 from gerund.ensemble import Jury
@@ -19,6 +19,7 @@ from gerund.watching import Summariser
 
 MAX_COUNTED_OBJECTS, MAX_CONTEXT_OBJECTS = 20, 3
 _RIVALS = 3
+_CAPTIONS = "*captions"
 
 
 class Explainer:
@@ -29,7 +30,7 @@ class Explainer:
         if not method.has("objects"):
             self.extras["objects"] = Spotter(setup)
         if not method.has("sentences"):
-            self.extras["captions"] = choose_panel(
+            self.extras[_CAPTIONS] = choose_panel(
                 setup.observers, setup.caption_files, setup.toolkit
             )
 
@@ -53,9 +54,9 @@ class Explainer:
                 tuple(account.captions) if account else (),
                 _rounded(verdicts.lifts[0, answer]) if judge.correction else None,
             ),
-            Context(self._likeliest(sighting), tuple(summaries.get("captions") or ())),
+            Context(self._likeliest(sighting), tuple(summaries.get(_CAPTIONS) or ())),
             tuple(judge.read_signs.strongest_rivals(verdicts.summaries, _RIVALS))
-            if is_none
+            if is_none and judge.jury.witnesses
             else (),
         )
 

@@ -1,4 +1,4 @@
-"""Where gerund keeps what it can compute again."""
+"""Where gerund keeps what it can compute again, and apart from that, what it cannot."""
 
 import os
 from pathlib import Path
@@ -14,6 +14,15 @@ def cache_folder() -> Path:
 def make_cache_folder() -> None:
     # Private, since the store lists the user's files and what is in them.
     cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
+def data_folder() -> Path:
+    chosen = os.environ.get("GERUND_DATA") or platformdirs.user_data_dir("gerund", False)
+    return Path(chosen).expanduser().absolute()
+
+
+def make_data_folder() -> None:
+    data_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
 
 
 # GERUND_CACHE may name a folder that holds other things. With these names, clearing spares them.

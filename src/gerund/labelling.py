@@ -2,19 +2,21 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gerund.actions.matching import NONE
 from gerund.descriptors.sparsity import top
 from gerund.ensemble import as_columns, some_of
 from gerund.explaining import Explainer
+from gerund.inputs import UNTAGGED
+from gerund.job import Described
 from gerund.judging.judge import Judge, Verdicts
 from gerund.judging.rule import Rule
 from gerund.observers.caption_file import CaptionFile
-from gerund.pipeline import Described
 from gerund.results import Explanation, Prediction, Scored
 from gerund.vectors import Array
 from gerund.video.discovery import Unreadable
+from gerund.viewer import Viewed
 
 _CELLS_AT_ONCE, _MOST_AT_ONCE = 500_000, 256
 
@@ -31,14 +33,15 @@ class Labeller:
     def videos_at_once(self) -> int:
         return min(max(_CELLS_AT_ONCE // len(self.judge.jury.actions.names), 1), _MOST_AT_ONCE)
 
-    def predict(self, videos: Sequence[Described | Unreadable]) -> Iterator[Prediction]:
+    def predict(self, viewed: Viewed) -> Iterator[Prediction]:
         """Many are judged sooner together, and get what each would alone."""
-        answered = self._answered([each for each in videos if isinstance(each, Described)])
-        for each in videos:
+        answered = self._answered([each for each in viewed.videos if isinstance(each, Described)])
+        for each, tag in zip(*viewed, strict=True):
             if isinstance(each, Unreadable):
-                yield Prediction(each.video, error=each.error)
+                prediction = Prediction(each.video, error=each.error)
             else:
-                yield next(answered)
+                prediction = next(answered)
+            yield prediction if tag is UNTAGGED else replace(prediction, **tag._asdict())
 
     def _answered(self, videos: Sequence[Described]) -> Iterator[Prediction]:
         verdicts = self.judge.hear(as_columns([video.summaries for video in videos]))

@@ -32,7 +32,7 @@ def progress(items: Iterable[Item], task: str, unit: str, total: int | None) -> 
     return tqdm(items, task, total, unit=f" {unit}", leave=False, disable=None)
 
 
-def meter(task: str, unit: str, total: int) -> "tqdm[None]":
+def meter(task: str, unit: str, total: int | None = None) -> "tqdm[None]":
     """A bar that is moved by hand."""
     bar: tqdm[None] = progress((), task, unit, total)
     bar.unit_scale = unit == "B"

@@ -1,31 +1,30 @@
 """Labelling videos with actions, and finding when they happen."""
 
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import replace
+from copy import copy
 from typing import Any
 
-from gerund import pipeline
-from gerund.actions.action_list import Actions, action_list
+from gerund.actions.action_list import ActionList, Actions, action_list
 from gerund.actions.descriptions import with_descriptions
-from gerund.descriptors.descriptor import Setup
-from gerund.ensemble import Ensemble
+from gerund.arrays import check_npz, export_arrays
+from gerund.descriptors.loading import GivenDescriptors
 from gerund.errors import UsageError
-from gerund.explaining import Explainer
-from gerund.inputs import Video, inputs_of, raise_if_failed, refuse_folder
+from gerund.inputs import Video, Videos, raise_if_failed, refuse_folder
 from gerund.judging.examples import GivenExamples, find_examples, watch_examples
 from gerund.judging.judge import Judge
 from gerund.judging.rule import rule_for
 from gerund.judging.teaching import taught_jury
 from gerund.labelling import Labeller
-from gerund.methods import check_observers_are_read, parse_method, toolkit_for
 from gerund.moments import Second, Segment, Timeline
-from gerund.observers.caption_file import CaptionFile, captioned_in
-from gerund.paths import File, Files, distinct_paths
+from gerund.observers.caption_file import captioned_in
+from gerund.paths import File, Files
 from gerund.results import Prediction
 from gerund.settings import Settings
 from gerund.timelines.following import Timeliner
+from gerund.vectors import Array
 from gerund.video.region import region_of
+from gerund.viewer import viewer_for
 
 
 class Recognizer:
@@ -45,6 +44,8 @@ class Recognizer:
         examples: A folder with a folder of clips for some actions, or a mapping from actions to
             clips. Those of the folder `none`, or of the key None, show no action.
         explain: Whether each `Prediction` gets an `explanation`.
+        descriptors: Your own `Descriptor`s, which `method` may then name: objects, classes, or
+            texts such as `pose.py:Pose`.
         descriptions: A folder of raw text, with a file for each action.
         observers: Captioners, and folders that `train_observer` wrote.
         captions: Files of captions in ActivityNet's format, each a further observer.
@@ -53,6 +54,7 @@ class Recognizer:
         device: `auto`, `cpu`, `cuda`, `cuda:N` or `mps`.
         engine: `auto`, `openvino` or `torch`.
         cache: Whether descriptions of videos are read from the store and written to it.
+        ray: The address of a Ray cluster, which then describes the files that are labelled.
     """
 
     def __init__(
@@ -67,6 +69,7 @@ class Recognizer:
         multi_label: bool = False,
         examples: GivenExamples | None = None,
         explain: bool = False,
+        descriptors: GivenDescriptors = (),
         descriptions: File | None = None,
         observers: Files = (),
         captions: Files = (),
@@ -75,49 +78,68 @@ class Recognizer:
         device: str = "auto",
         engine: str = "auto",
         cache: bool = True,
+        ray: str | None = None,
     ) -> None:
         if not isinstance(top, int) or top < 1:
             raise UsageError(f"top must be a whole number from 1 up, not {top!r}")
-        self._actions = action_list(actions, language)
-        chosen = parse_method(method, self._actions.language)
-        observer_names, caption_names = distinct_paths(observers), distinct_paths(captions)
-        is_observed = bool(observer_names or caption_names) and not explain
-        check_observers_are_read({method: chosen}, is_observed)
-        self._rule = rule_for(self._actions, strictness, forced_choice, multi_label)
-        example_clips = find_examples(examples, self._actions)
-        if descriptions is not None:
-            self._actions = with_descriptions(self._actions, descriptions)
-        setup = Setup(
-            toolkit_for(chosen, models or {}, self._actions.language, device, engine),
-            settings or Settings(),
-            observer_names,
-            [CaptionFile(name) for name in caption_names],
-            chosen.follows_authors,
+        offered = action_list(actions, language)
+        self._viewer = viewer_for(
+            method,
+            language=language,
+            descriptors=descriptors,
+            observers=observers,
+            captions=captions,
+            explain=explain,
+            settings=settings,
+            models=models,
+            device=device,
+            engine=engine,
+            cache=cache,
+            ray=ray,
         )
-        self._caption_files = setup.caption_files if chosen.has("sentences") else ()
-        ensemble = Ensemble(chosen, setup)
-        explainer = Explainer(chosen, setup) if explain else None
-        setup.toolkit.prepare()
-        self._actions = ensemble.keep_sentences(self._actions, setup.settings)
-        shown = watch_examples(example_clips, ensemble, cache)
-        self._judge = Judge(taught_jury(ensemble, self._actions, setup.settings, shown), shown)
-        self._labeller = Labeller(self._judge, self._rule, top, explainer, self._caption_files)
-        self._job = ensemble.labelling_job(cache)
-        if explainer:
-            self._job = replace(self._job, extras=explainer.extras, is_light=False)
+        self._top, self._choices = top, (strictness, forced_choice, multi_label)
+        self._labeller = self._fit(offered, examples, descriptions)
+
+    def with_actions(
+        self,
+        actions: Actions,
+        *,
+        examples: GivenExamples | None = None,
+        descriptions: File | None = None,
+    ) -> "Recognizer":
+        """Another one, with the same options and models. It keeps those for text loaded too."""
+        for runner in self._viewer.ensemble.setup.toolkit.runners:
+            runner.stays_loaded = True
+        other, language = copy(self), self._labeller.judge.jury.actions.language
+        other._labeller = self._fit(action_list(actions, language), examples, descriptions)
+        return other
+
+    def _fit(
+        self, actions: ActionList, examples: GivenExamples | None, descriptions: File | None
+    ) -> Labeller:
+        viewer, ensemble = self._viewer, self._viewer.ensemble
+        rule = rule_for(actions, ensemble.method, *self._choices)
+        example_clips = find_examples(examples, actions)
+        if descriptions is not None:
+            actions = with_descriptions(actions, descriptions)
+        ensemble.setup.toolkit.prepare()
+        actions = ensemble.keep_sentences(actions, ensemble.setup.settings)
+        shown = watch_examples(example_clips, ensemble, viewer.job.use_store)
+        judge = Judge(taught_jury(ensemble, actions, ensemble.setup.settings, shown), shown)
+        return Labeller(judge, rule, self._top, viewer.explainer, viewer.caption_files)
 
     @property
     def actions(self) -> tuple[str, ...]:
         """The actions, named as the results name them."""
-        return self._actions.names
+        return self._labeller.judge.jury.actions.names
 
     @property
     def captioned(self) -> list[str]:
         """The ids in the files of captions. `label_many` takes them where no video is needed."""
-        return captioned_in(self._caption_files)
+        return captioned_in(self._viewer.caption_files)
 
     def label(self, video: Video, *, fps: float = 25.0) -> Prediction:
-        """Label a file, or uint8 RGB frames that were taken at `fps`.
+        """Label a file, its bytes, a file object, a `Clip`, or uint8 RGB frames taken at `fps`.
 
         Raises `VideoError` if it cannot be read.
         """
@@ -126,18 +148,32 @@ class Recognizer:
         raise_if_failed(prediction.video, prediction.error)
         return prediction
 
-    def label_many(
-        self, videos: File | Iterable[Video], *, fps: float = 25.0
-    ) -> Generator[Prediction, None, None]:
-        """Label files, folders and arrays, in order and as each is done.
+    def label_many(self, videos: Videos, *, fps: float = 25.0) -> Generator[Prediction, None, None]:
+        """Label folders, and all that `label` takes, in order and as each is done.
 
         One that cannot be read gives a `Prediction` with `error`, and the rest go on.
         """
-        inputs = inputs_of(videos, fps, self.captioned)
-        size = self._labeller.videos_at_once
-        with closing(pipeline.describe_in_bundles(inputs, self._job, size)) as bundles:
-            for bundle in bundles:
-                yield from self._labeller.predict(bundle)
+        viewer, size = self._viewer, self._labeller.videos_at_once
+        with closing(viewer.view(viewer.inputs(videos, fps), viewer.job, size)) as results:
+            for viewed in results:
+                yield from self._labeller.predict(viewed)
+
+    def export(
+        self,
+        videos: Videos,
+        *,
+        windows: bool = False,
+        output: File | None = None,
+        fps: float = 25.0,
+    ) -> Mapping[str, Array]:
+        """Embeddings with their times, and each descriptor's scores, as named arrays.
+
+        Args:
+            windows: Whether to describe every 2.5 s, and not only the spans that `label` does.
+            output: An .npz file. The arrays then grow there and not in memory.
+        """
+        inputs = self._viewer.inputs(videos, fps)
+        return export_arrays(self._viewer, self._labeller, inputs, windows, output)
 
     def timeline(self, video: Video, **options: Any) -> Timeline:
         """When each action happens in a file or an array. `options` are those of `follow`.
@@ -153,7 +189,7 @@ class Recognizer:
 
     def follow(
         self,
-        videos: File | Iterable[Video],
+        videos: Videos,
         *,
         fps: float = 25.0,
         min_duration: float | None = None,
@@ -170,10 +206,9 @@ class Recognizer:
             per_second: Whether to give a `Second` for each second too.
         """
         part = None if region is None else region_of(region)
-        timeliner = Timeliner(
-            self._judge, self._rule, self._job.use_store, min_duration, part, per_second
-        )
-        return timeliner.follow(inputs_of(videos, fps, self.captioned))
+        judge, rule, viewer = self._labeller.judge, self._labeller.rule, self._viewer
+        timeliner = Timeliner(judge, rule, viewer.job.use_store, min_duration, part, per_second)
+        return timeliner.follow(viewer.inputs(videos, fps).whole())
 
 
 def label(
@@ -181,3 +216,26 @@ def label(
 ) -> Prediction:
     """Label one video. `options` are those of `Recognizer`, which is quicker for several."""
     return Recognizer(actions, method, **options).label(video, fps=fps)
+
+
+def export(
+    videos: Videos,
+    actions: Actions | None = None,
+    method: str = "default",
+    *,
+    windows: bool = False,
+    output: File | None = None,
+    fps: float = 25.0,
+    **options: Any,
+) -> Mapping[str, Array]:
+    """`Recognizer(...).export(videos)` in one call. Without actions there are no scores."""
+    check_npz(output)
+    if actions is not None:
+        recognizer = Recognizer(actions, method, **options)
+        return recognizer.export(videos, windows=windows, output=output, fps=fps)
+    for name in ("examples", "descriptions", "forced_choice", "strictness"):
+        if options.pop(name, None):
+            raise UsageError(f"without actions there are no scores for {name} to change")
+    viewer = viewer_for(method, **options)
+    viewer.ensemble.setup.toolkit.prepare()
+    return export_arrays(viewer, None, viewer.inputs(videos, fps), windows, output)

@@ -3,6 +3,11 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+ROW_COLUMNS = (
+    *("id", "video", "start", "end", "action", "score", "top", "present", "duration"),
+    *("warning", "error", "explanation"),
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Scored:
@@ -89,7 +94,7 @@ class Prediction:
     """The answer for one video. An unreadable video has only `video` and `error`."""
 
     video: str | None
-    """The path as it was given, or None for an array of frames."""
+    """The path as it was given, or None for bytes and for an array of frames."""
     action: str | None = None
     """None for "none of these"."""
     score: float | None = None
@@ -104,6 +109,15 @@ class Prediction:
     explanation: Explanation | None = None
     present: tuple[Scored, ...] | None = None
     """Every action that it shows: with `multi_label`, and where a long video has several."""
+    id: str | int | None = None
+    start: float | None = None
+    end: float | None = None
+    """These three are those of its `Clip`, if it was given as one."""
+
+    def to_row(self) -> dict[str, Any]:
+        """The same keys whatever happened, as a table needs. `gerund label --from` prints it."""
+        tagged = {"id": self.id, "video": self.video, "start": self.start, "end": self.end}
+        return dict.fromkeys(ROW_COLUMNS) | {"top": []} | tagged | self.to_dict()
 
     def to_dict(self) -> dict[str, Any]:
         """The row that `gerund label --format jsonl` prints."""

@@ -1,16 +1,21 @@
 """One video's place in the store."""
 
-from collections.abc import Sequence
-from threading import Event
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from threading import Lock
+from weakref import WeakValueDictionary
 
+from gerund.errors import VideoError
+from gerund.job import Findings, Footage, Plan, Row
 from gerund.store import SpanDescription, Store
 from gerund.video.file import VideoFile
-from gerund.video.identity import Stamp, content_hash
+from gerund.video.identity import Stamp
 from gerund.video.sampling import READER_VERSION, Span
 from gerund.video.source import Extent, Source
 from gerund.watching import Describer
 
-_QUICKLY_HASHED_BYTES = 50_000_000
+_TURNS: WeakValueDictionary[object, Lock] = WeakValueDictionary()
+_TURNS_LOCK = Lock()
 
 
 class Shelf:
@@ -22,7 +27,7 @@ class Shelf:
     def extent(self, source: Source) -> Extent:
         return source.extent()
 
-    def row(self, describers: Sequence[Describer], span: Span) -> dict[str, SpanDescription]:
+    def row(self, describers: Sequence[Describer], span: Span) -> Row:
         """What is stored of the span, by describer's key."""
         return {}
 
@@ -44,7 +49,7 @@ class _StoredShelf(Shelf):
             self._store.put_extent(self.content, extent)
         return extent
 
-    def row(self, describers: Sequence[Describer], span: Span) -> dict[str, SpanDescription]:
+    def row(self, describers: Sequence[Describer], span: Span) -> Row:
         return stored_row(self._store, self.content, describers, span)
 
     def put(self, describer: Describer, span: Span, description: SpanDescription) -> None:
@@ -52,19 +57,52 @@ class _StoredShelf(Shelf):
         self._store.put_description(self.content, stored_key(describer, span), span, description)
 
 
-def shelf_for(file: VideoFile, store: Store | None, stop: Event) -> Shelf:
+def shelf_for(file: VideoFile, store: Store | None, is_lasting: bool) -> Shelf:
+    """A file that is not lasting is known by its content alone."""
     if store is None:
         return Shelf()
     video = store.video_at(file.path, file.stamp)
     if video is None:
-        if file.stamp.size > _QUICKLY_HASHED_BYTES:
-            file.check_header()
-        is_settled = file.stamp.is_settled()
-        video = content_hash(file.path, stop)
-        file.check_unchanged()
-        if is_settled:
+        video = file.content()
+        if file.is_settled and is_lasting:
             store.put_file(file.path, file.stamp, video)
     return _StoredShelf(store, file, video)
+
+
+@contextmanager
+def turn_at(video: Footage) -> Iterator[None]:
+    """Of two threads that want one video, the second waits, and then finds it stored."""
+    with _TURNS_LOCK:
+        turn = _TURNS.setdefault((video.source, video.part), Lock())
+    with turn:
+        yield
+
+
+def stored_footage(
+    video: Footage, describers: Sequence[Describer], plan: Plan, store: Store
+) -> tuple[Extent, dict[Span, Row]] | None:
+    """Where all of it is stored. It costs one `stat`."""
+    if not (isinstance(video.source, str) and (known := known_video(video.source, store))):
+        return None
+    extent, spans = video.planned(known[1], plan)
+    rows = {span: stored_row(store, known[0], describers, span) for span in spans}
+    return (extent, rows) if all(len(row) == len(describers) for row in rows.values()) else None
+
+
+def file_findings(
+    path: str, findings: Findings, describers: Sequence[Describer], store: Store | None
+) -> None:
+    stamp, seen = Stamp.of(path), findings.stamp
+    if (stamp.size, stamp.modified_ns) != (seen.size, seen.modified_ns):
+        raise VideoError("the worker read another file at this path, or the file has changed since")
+    if store is None:
+        return
+    for span, row in findings.rows.items():
+        for each in describers:
+            store.put_description(findings.content, stored_key(each, span), span, row[each.key])
+    store.put_extent(findings.content, findings.extent)
+    if findings.is_settled and stamp.is_settled():
+        store.put_file(path, stamp, findings.content)
 
 
 def known_video(path: str, store: Store) -> tuple[str, Extent] | None:
@@ -74,9 +112,7 @@ def known_video(path: str, store: Store) -> tuple[str, Extent] | None:
     return None if content is None or extent is None else (content, extent)
 
 
-def stored_row(
-    store: Store, content: str, describers: Sequence[Describer], span: Span
-) -> dict[str, SpanDescription]:
+def stored_row(store: Store, content: str, describers: Sequence[Describer], span: Span) -> Row:
     return {
         each.key: found
         for each in describers

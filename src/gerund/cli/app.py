@@ -9,7 +9,18 @@ from typing import Annotated
 
 import typer
 
-from gerund.cli import cache, evaluate, label, models, search, sentences, timeline, train_observer
+from gerund.cli import (
+    cache,
+    evaluate,
+    export,
+    label,
+    models,
+    search,
+    sentences,
+    serve,
+    timeline,
+    train_observer,
+)
 from gerund.errors import GerundError, UsageError, cause
 from gerund.messages import log, notice
 from gerund.version import __version__
@@ -25,6 +36,8 @@ app = typer.Typer(
 app.command()(label.label)
 app.command()(timeline.timeline)
 app.command()(search.search)
+app.command()(serve.serve)
+app.command()(export.export)
 app.command()(evaluate.evaluate)
 app.command()(sentences.sentences)
 app.command()(train_observer.train_observer)

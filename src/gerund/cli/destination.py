@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from gerund.cli.options import Format
 from gerund.errors import UsageError, cause
+from gerund.parquet import require_pyarrow
 from gerund.replacing import replacing
 from gerund.video.discovery import VIDEO_SUFFIXES
 
@@ -26,8 +27,10 @@ class Destination:
         is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM", "dumb") == "dumb"
         self.has_colour = self._is_terminal and not is_plain
 
-    def write(self, text: str) -> None:
-        if self._is_terminal:
+    def write(self, text: str | bytes) -> None:
+        if isinstance(text, bytes):
+            self._stream.buffer.write(text)
+        elif self._is_terminal:
             tqdm.write(text, self._stream, end="")
         else:
             self._stream.write(text)
@@ -43,7 +46,11 @@ def format_for(output: Path | None, formats: type[AnyFormat]) -> AnyFormat:
 def destination(
     output: Path | None, output_format: str, inputs: Iterable[str | Path]
 ) -> Iterator[Destination]:
+    if output_format == Format.PARQUET:
+        require_pyarrow()
     if output is None or str(output) == "-":
+        if output_format == Format.PARQUET and sys.stdout.isatty():
+            raise UsageError("Parquet is not text; give --output a file such as labels.parquet")
         if isinstance(sys.stdout, io.TextIOWrapper):
             encoding = None if output_format == Format.TABLE else "utf-8"
             sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
@@ -70,3 +77,9 @@ def _refuse_to_destroy(output: Path, inputs: Iterable[str | Path]) -> None:
             raise UsageError(f"--output {output} is also an input, and would be overwritten")
         if not os.access(output, os.W_OK):
             raise UsageError(f"cannot write to {output}: it is read-only")
+
+
+def check_writable(file: Path) -> None:
+    """Comes before the work, which may take hours."""
+    if file.is_dir() or not os.access(file if file.exists() else file.parent, os.W_OK):
+        raise UsageError(f"cannot write to {file}")

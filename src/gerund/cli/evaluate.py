@@ -54,6 +54,7 @@ def evaluate(
     ] = None,
     output_format: options.OutputFormat = None,
     output: options.Output = None,
+    descriptor: options.Descriptors = None,
     descriptions: options.Descriptions = None,
     observer: options.Observers = None,
     captions: options.Captions = None,

@@ -5,19 +5,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from rich.cells import cell_len
 
 from gerund.cli.options import Format
+from gerund.cli.rows import FLAT_FORMATS, rendered
 from gerund.evaluation.outcome import AnswerFigures, Evaluation, percent_text
-from gerund.formats import csv_table, json_array, json_lines
 from gerund.messages import printable
 
 _OF_WORDS = ("Protocol", "Method", "Zero-shot", "Paper", "Action")
 
 
-def render(evaluation: Evaluation, output_format: Format) -> Iterator[str]:
+def render(evaluation: Evaluation, output_format: Format) -> Iterator[str | bytes]:
     if output_format is Format.TABLE:
         return _tables(evaluation)
-    if output_format is Format.CSV:
-        return csv_table(evaluation.to_flat_dicts())
-    return (json_array if output_format is Format.JSON else json_lines)(evaluation.to_dicts())
+    is_flat = output_format in FLAT_FORMATS
+    return rendered(
+        [*(evaluation.to_flat_dicts() if is_flat else evaluation.to_dicts())], output_format
+    )
 
 
 def _tables(evaluation: Evaluation) -> Iterator[str]:

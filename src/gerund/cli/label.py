@@ -19,13 +19,16 @@ if TYPE_CHECKING:
 def label(
     context: typer.Context,
     paths: options.Paths = None,
+    manifest: options.Manifests = None,
     actions: options.TypedActions = None,
     actions_file: options.ActionFiles = None,
     language: options.Language = "en",
     method: options.Method = "default",
     top: Annotated[
         int | None,
-        typer.Option(min=1, metavar="N", help="Actions shown for each video: 1, or 5 in JSON."),
+        typer.Option(
+            min=1, metavar="N", help="Actions shown for each video: 1, or 5 in JSON and Parquet."
+        ),
     ] = None,
     strictness: options.Strictness = None,
     forced_choice: options.ForcedChoice = False,
@@ -38,6 +41,7 @@ def label(
     ] = False,
     output_format: options.OutputFormat = None,
     output: options.Output = None,
+    descriptor: options.Descriptors = None,
     descriptions: options.Descriptions = None,
     observer: options.Observers = None,
     captions: options.Captions = None,
@@ -49,22 +53,27 @@ def label(
     model: options.Models = None,
     device: options.Device = "auto",
     engine: options.Engine = "auto",
+    ray: options.Ray = None,
     no_cache: options.NoCache = False,
 ) -> None:
     """Say which of the actions each video shows, if any."""
     from gerund.cli.destination import destination, format_for
     from gerund.cli.label_output import Layout, render
-    from gerund.cli.videos import Problems, found_videos
+    from gerund.cli.videos import Problems, given_videos
     from gerund.methods import parse_method
     from gerund.recognizer import Recognizer
 
     offered = options.chosen_actions(actions, actions_file)
     output_format = output_format or format_for(output, Format)
-    top = top or (5 if output_format in (Format.JSON, Format.JSONL) else 1)
+    top = top or (5 if output_format in (Format.JSON, Format.JSONL, Format.PARQUET) else 1)
     paths = paths or []
-    needs_videos = not captions or bool(observer) or not parse_method(method).needs_only_captions
-    found, problems = found_videos(paths, "label", needs_videos), Problems()
-    inputs = options.input_files(paths, actions_file, captions, observer, folders=descriptions)
+    needs_videos = (
+        not captions or bool(observer or descriptor) or not parse_method(method).needs_only_captions
+    )
+    found, problems = given_videos(paths, manifest, "label", needs_videos), Problems()
+    inputs = options.input_files(
+        paths, manifest, actions_file, captions, observer, folders=descriptions
+    )
     with destination(output, output_format, inputs) as out:
         recognizer = Recognizer(
             offered,
@@ -73,15 +82,19 @@ def label(
             forced_choice=forced_choice,
             multi_label=multi_label,
             explain=explain,
+            ray=ray,
             **options.shared_keywords(context.params),
         )
-        videos = found or recognizer.captioned
+        videos = found.each or recognizer.captioned
+        total = found.total if found.each else len(recognizer.captioned)
         with (
             closing(recognizer.label_many(videos)) as predictions,
-            progress(predictions, "Labelling", "videos", len(videos)) as bar,
+            progress(predictions, "Labelling", "videos", total) as bar,
         ):
             told = _with_notices(bar, problems, multi_label)
-            layout = Layout(recognizer.actions, top, explain, multi_label, out.has_colour)
+            layout = Layout(
+                recognizer.actions, top, explain, multi_label, out.has_colour, found.manifest
+            )
             for text in render(told, output_format, layout):
                 out.write(text)
     raise typer.Exit(problems.exit_code)
@@ -91,7 +104,7 @@ def _with_notices(
     predictions: Iterable[Prediction], problems: "Problems", is_multi_label: bool
 ) -> Iterator[Prediction]:
     for each in predictions:
-        problems.tell(each.video, each.error, each.warning)
+        problems.tell(each.video or each.id, each.error, each.warning)
         if each.present and not is_multi_label:
             actions = listed([entry.action for entry in each.present], 5)
             notice(f"{each.video} holds several actions ({actions}); gerund timeline says when")

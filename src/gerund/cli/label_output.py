@@ -9,12 +9,15 @@ from typer import style
 
 from gerund.cli.explanation_output import CSV_COLUMNS, explanation_cells, explanation_lines
 from gerund.cli.options import Format
-from gerund.formats import csv_line, json_array, json_lines
-from gerund.messages import printable
-from gerund.results import Prediction, Scored
+from gerund.cli.rows import rendered
+from gerund.formats import csv_line
+from gerund.manifests.manifest import Manifest
+from gerund.messages import printable, time_text
+from gerund.parquet import parquet_table
+from gerund.results import ROW_COLUMNS, Prediction, Scored
 
 _WIDEST_ACTION_COLUMN = 32
-_NONE, _INDENT = "(none)", " " * 7
+_NONE, _FAILED, _INDENT = "(none)", "(failed)", " " * 7
 
 
 class Layout(NamedTuple):
@@ -23,17 +26,30 @@ class Layout(NamedTuple):
     is_explained: bool
     is_multi_label: bool
     has_colour: bool
+    manifest: Manifest | None
+    """With one, every input has a row with its id, and all have the same columns."""
 
 
 def render(
     predictions: Iterable[Prediction], output_format: Format, layout: Layout
-) -> Iterator[str]:
+) -> Iterator[str | bytes]:
     if output_format is Format.TABLE:
         return _table(predictions, layout)
     if output_format is Format.CSV:
         return _csv(predictions, layout)
-    rows = (prediction.to_dict() for prediction in predictions)
-    return json_array(rows) if output_format is Format.JSON else json_lines(rows)
+    if output_format is Format.PARQUET:
+        has_number_ids = layout.manifest is not None and layout.manifest.has_number_ids
+        return parquet_table(map(Prediction.to_row, predictions), ROW_COLUMNS, has_number_ids)
+    as_row = Prediction.to_row if layout.manifest else Prediction.to_dict
+    return rendered(map(as_row, predictions), output_format)
+
+
+def _called(prediction: Prediction) -> str:
+    """For the table: its path, its part and its id."""
+    name, times = prediction.video or "", (prediction.start, prediction.end)
+    if times != (None, None):
+        name += "  " + "-".join("" if each is None else time_text(each) for each in times)
+    return name if prediction.id in (None, prediction.video) else f"{prediction.id}  {name}"
 
 
 def _runners_up(prediction: Prediction, top: int) -> tuple[Scored, ...]:
@@ -61,13 +77,12 @@ def _table(predictions: Iterable[Prediction], layout: Layout) -> Iterator[str]:
 
     heading = line("Score", "Action", "Video", bold=True)
     for prediction in predictions:
-        if prediction.error is None:  # Errors have their line on standard error.
+        if prediction.error is None or layout.manifest:  # Errors are told on standard error.
+            called, instead = _called(prediction), _FAILED if prediction.error else _NONE
             present = prediction.present or ()
             score = "" if prediction.score is None else f"{prediction.score:.0%}"
-            lines = [
-                line(f"{each.score:.0%}", each.action, prediction.video or "") for each in present
-            ]
-            lines = lines or [line(score, prediction.action or _NONE, prediction.video or "")]
+            lines = [line(f"{each.score:.0%}", each.action, called) for each in present]
+            lines = lines or [line(score, prediction.action or instead, called)]
             lines += [
                 line(f"{other.score:.0%}", other.action, dim=True)
                 for other in _runners_up(prediction, layout.top)
@@ -84,13 +99,15 @@ def _table(predictions: Iterable[Prediction], layout: Layout) -> Iterator[str]:
 def _csv(predictions: Iterable[Prediction], layout: Layout) -> Iterator[str]:
     top = min(layout.top, len(layout.actions))
     ranks = [f"{column}_{rank}" for rank in range(2, top + 1) for column in ("action", "score")]
-    columns = ["video", "action", "score", *ranks, "duration", "warning", "error"]
+    leading = ("id", "video", "start", "end") if layout.manifest else ("video",)
+    columns = [*leading, "action", "score", *ranks, "duration", "warning", "error"]
     columns += ["present"] * layout.is_multi_label + [*CSV_COLUMNS] * layout.is_explained
     yield ",".join(columns) + "\n"
     for row in predictions:
         others = _runners_up(row, top) if row.score is not None else ()
         ranked: list[object] = [cell for each in others for cell in (each.action, each.score)]
-        cells = [row.video, row.action, row.score, *(ranked or [None] * len(ranks))]
+        cells = [getattr(row, name) for name in leading]
+        cells += [row.action, row.score, *(ranked or [None] * len(ranks))]
         cells += [row.duration, row.warning, row.error]
         if layout.is_multi_label:
             cells.append(" | ".join(each.action for each in row.present or ()))

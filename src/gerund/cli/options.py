@@ -17,6 +17,7 @@ class Format(StrEnum):
     JSON = "json"
     JSONL = "jsonl"
     CSV = "csv"
+    PARQUET = "parquet"
 
 
 class TimelineFormat(StrEnum):
@@ -24,6 +25,7 @@ class TimelineFormat(StrEnum):
     JSON = "json"
     JSONL = "jsonl"
     CSV = "csv"
+    PARQUET = "parquet"
     SRT = "srt"
     VTT = "vtt"
     OTIO = "otio"
@@ -35,6 +37,21 @@ FORMAT_HELP = "A table, unless the ending of --output says otherwise."
 Paths = Annotated[
     list[str] | None,
     Argument(metavar="PATH...", help=PATHS_HELP),
+]
+Manifests = Annotated[
+    list[Path] | None,
+    Option(
+        "--from", metavar="FILE", help="A CSV or Parquet list of clips, or - for standard input."
+    ),
+]
+Descriptors = Annotated[
+    list[str] | None,
+    Option(
+        "--descriptor", metavar="FILE.py:CLASS", help="One of your own, for --method. Repeatable."
+    ),
+]
+Ray = Annotated[
+    str | None, Option("--ray", metavar="ADDRESS", help="Describe the videos on this Ray cluster.")
 ]
 TypedActions = Annotated[
     list[str] | None,
@@ -130,9 +147,11 @@ def chosen_actions(typed: list[str] | None, files: list[Path] | None) -> str | P
 
 
 def shared_keywords(given: Mapping[str, Any]) -> dict[str, Any]:
-    """From the options that `label`, `timeline` and `evaluate` share, to the API's keywords."""
+    """From the options that several commands share, to the API's keywords."""
     return {
-        **{name: given[name] for name in ("language", "strictness", "device", "engine")},
+        **{name: given[name] for name in ("language", "device", "engine")},
+        "strictness": given.get("strictness"),
+        "descriptors": given["descriptor"] or (),
         **{name: only(given[name], f"--{name}") for name in ("examples", "descriptions")},
         "observers": given["observer"] or (),
         "captions": given["captions"] or (),

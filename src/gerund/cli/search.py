@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from gerund.cli import options
 from gerund.cli.options import Format
-from gerund.formats import csv_table, json_array, json_lines
+from gerund.cli.rows import rendered
 from gerund.messages import printable, time_text
 
 
@@ -65,13 +65,11 @@ def search(
     raise typer.Exit(problems.exit_code)
 
 
-def _render(rows: Sequence[dict[str, Any]], output_format: Format) -> Iterator[str]:
+def _render(rows: Sequence[dict[str, Any]], output_format: Format) -> Iterator[str | bytes]:
     if output_format is Format.TABLE:
         yield f"Score  {'Start':>9}  {'End':>9}  Video\n"
         for row in rows:
             times = (f"{time_text(row[key]):>9}" for key in ("start", "end"))
             yield f"{row['score']:>5.0%}  {'  '.join(times)}  {printable(row['video'])}\n"
-    elif output_format is Format.CSV:
-        yield from csv_table(rows, ("video", "start", "end", "score"))
     else:
-        yield from (json_array if output_format is Format.JSON else json_lines)(rows)
+        yield from rendered(rows, output_format, ("video", "start", "end", "score"))

@@ -7,7 +7,7 @@ import typer
 
 from gerund.cli import options
 from gerund.cli.options import Format
-from gerund.formats import csv_line, json_array, json_lines
+from gerund.cli.rows import FLAT_FORMATS, rendered
 from gerund.messages import printable
 from gerund.results import Sentence
 from gerund.settings import Settings
@@ -49,17 +49,18 @@ def sentences(
             out.write(text)
 
 
-def _render(kept: Mapping[str, Sequence[Sentence]], output_format: Format) -> Iterator[str]:
+def _render(kept: Mapping[str, Sequence[Sentence]], output_format: Format) -> Iterator[str | bytes]:
     if output_format is Format.TABLE:
         for action, own in kept.items():
             lines = [f"  {each.similarity:5.2f}  {each.text}" for each in own]
             yield from (
                 printable(line) + "\n" for line in [action, *(lines or ["  (its name alone)"])]
             )
-    elif output_format is Format.CSV:
-        yield "action,similarity,sentence\n"
-        for action, own in kept.items():
-            yield from (csv_line([action, each.similarity, each.text]) for each in own)
+    elif output_format in FLAT_FORMATS:
+        columns = ("action", "similarity", "sentence")
+        cells = ((action, s.similarity, s.text) for action, own in kept.items() for s in own)
+        flat = (dict(zip(columns, each, strict=True)) for each in cells)
+        yield from rendered(flat, output_format, columns)
     else:
         rows = (
             {
@@ -69,4 +70,4 @@ def _render(kept: Mapping[str, Sequence[Sentence]], output_format: Format) -> It
             }
             for action, own in kept.items()
         )
-        yield from json_array(rows) if output_format is Format.JSON else json_lines(rows)
+        yield from rendered(rows, output_format)

@@ -51,6 +51,7 @@ def timeline(
     ] = None,
     output: options.Output = None,
     examples: options.Examples = None,
+    descriptor: options.Descriptors = None,
     descriptions: options.Descriptions = None,
     observer: options.Observers = None,
     captions: options.Captions = None,

@@ -1,6 +1,5 @@
 """Timelines as text, in each format."""
 
-import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import fields
@@ -9,12 +8,13 @@ from typing import Any, NamedTuple, TypeAlias
 
 from typer import style
 
+from gerund.cli.destination import check_writable
 from gerund.cli.options import TimelineFormat as Format
+from gerund.cli.rows import FLAT_FORMATS, rendered
 from gerund.errors import UsageError
 from gerund.exporting import editing, picture
 from gerund.exporting.files import as_text, check_one_video
 from gerund.exporting.palette import colours_of
-from gerund.formats import csv_table, json_array, json_lines
 from gerund.messages import printable, time_text
 from gerund.moments import Second, Segment, Timeline, Total
 from gerund.timelines.following import News
@@ -53,25 +53,20 @@ def check_outputs(
         picture.check_count(videos)
         if drawing.suffix.lower() != ".png":
             raise UsageError(f"--picture {drawing} must end in .png")
-        if drawing.is_dir() or not os.access(
-            drawing if drawing.exists() else drawing.parent, os.W_OK
-        ):
-            raise UsageError(f"cannot write to {drawing}")
+        check_writable(drawing)
 
 
-def render(news: Iterable[News], layout: Layout, clip_of: ClipOf) -> Iterator[str]:
+def render(news: Iterable[News], layout: Layout, clip_of: ClipOf) -> Iterator[str | bytes]:
     items = _wanted(news, layout, clip_of)
     if layout.format in _OF_SEGMENTS_ONLY:
         return as_text([each for each, _ in items if isinstance(each, Timeline)], layout.format)
     if layout.format is Format.TABLE:
         return _table(items, layout)
     rows = (row for _, row in items if row)
-    if layout.format is not Format.CSV:
-        return (json_array if layout.format is Format.JSON else json_lines)(rows)
+    if layout.format in FLAT_FORMATS:
+        rows = (_flat(row) for row in rows if "error" not in row)
     kind = Second if layout.per_second else Total if layout.totals else Segment
-    return csv_table(
-        (_flat(row) for row in rows if "error" not in row), [f.name for f in fields(kind)]
-    )
+    return rendered(rows, layout.format, [each.name for each in fields(kind)])
 
 
 def _wanted(

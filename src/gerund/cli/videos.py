@@ -1,9 +1,15 @@
 """The videos that a command is given, and what it says of those that fail."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
 
+from gerund.cli.options import only
+from gerund.clip import Clip
 from gerund.errors import UsageError
+from gerund.manifests.manifest import Manifest
 from gerund.messages import notice
 from gerund.video.discovery import Unreadable, find_videos
 
@@ -25,11 +31,30 @@ def found_videos(
     return found
 
 
+class Given(NamedTuple):
+    each: Iterable[str | Unreadable | Clip]
+    total: int | None
+    manifest: Manifest | None
+
+
+def given_videos(
+    paths: Sequence[str], manifests: list[Path] | None, purpose: str, are_needed: bool = True
+) -> Given:
+    """What is wrong with a manifest's file, or with the start of a pipe, is told at once."""
+    if (file := only(manifests, "--from")) is None:
+        found = found_videos(paths, purpose, are_needed)
+        return Given(found, len(found), None)
+    if paths:
+        raise UsageError(f"give either --from or paths such as {paths[0]}")
+    total, clips = (manifest := Manifest(file)).count(), iter(manifest)
+    return Given(chain([next(clips)], clips), total, manifest)
+
+
 class Problems:
     def __init__(self) -> None:
         self.exit_code = 0
 
-    def tell(self, video: str | None, error: str | None = None, warning: str | None = None) -> None:
+    def tell(self, video: object, error: str | None = None, warning: str | None = None) -> None:
         if error is not None:
             self.exit_code = 1
             notice(f"{video}: {error}" if video else error)

@@ -1,13 +1,13 @@
 """The global semantic descriptors, whose scores are added up (the paper's Eq. 1)."""
 
 from gerund.descriptors.appearance import Appearance
-from gerund.descriptors.descriptor import Descriptor
 from gerund.descriptors.detail import Detail
+from gerund.descriptors.juror import JurorKind
 from gerund.descriptors.motion import Motion
 from gerund.descriptors.objects import Objects
 from gerund.descriptors.sentences import Sentences
 
-DESCRIPTORS: dict[str, type[Descriptor]] = {
+DESCRIPTORS: dict[str, JurorKind] = {
     "appearance": Appearance,
     "motion": Motion,
     "detail": Detail,

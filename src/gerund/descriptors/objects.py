@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from gerund.actions.action_list import ActionList
-from gerund.descriptors.descriptor import Setup, check_size
+from gerund.descriptors.juror import Setup, check_size
 from gerund.descriptors.soft_labels import texts_of
 from gerund.descriptors.sparsity import top
 from gerund.models.classifier import CLASSIFIER, Classifier

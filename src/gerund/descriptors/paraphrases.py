@@ -4,7 +4,7 @@ import numpy as np
 
 from gerund.actions.action_list import ActionList
 from gerund.background.embeddings import embedded_background
-from gerund.descriptors.descriptor import Setup
+from gerund.descriptors.juror import Setup
 from gerund.descriptors.phrasebook import Phrasebook, phrasebook_of
 from gerund.descriptors.soft_labels import NAME_TEMPLATES, texts_of
 from gerund.models.embedder import EMBEDDER, Embedder

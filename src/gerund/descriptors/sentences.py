@@ -8,7 +8,7 @@ import numpy as np
 
 from gerund.actions.action_list import ActionList
 from gerund.descriptors import sentence_classifier
-from gerund.descriptors.descriptor import Scorer, Setup, check_size
+from gerund.descriptors.juror import Scorer, Setup, check_size
 from gerund.descriptors.soft_labels import texts_of
 from gerund.descriptors.sparsity import sparsified
 from gerund.errors import VideoError

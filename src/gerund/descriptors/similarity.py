@@ -10,7 +10,7 @@ from gerund.actions.action_list import ActionList
 from gerund.actions.language import ENGLISH
 from gerund.background.embeddings import Background, embedded_background
 from gerund.background.grammar import as_gerund
-from gerund.descriptors.descriptor import Setup
+from gerund.descriptors.juror import Setup
 from gerund.descriptors.phrasebook import Phrasebook, phrasebook_of
 from gerund.models.dual_encoder import DualEncoder, Prompts
 from gerund.models.toolkit import Role

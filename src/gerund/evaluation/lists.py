@@ -9,6 +9,7 @@ from gerund.actions.language import windows_code_page
 from gerund.actions.typed import HEADINGS
 from gerund.actions.words import as_words
 from gerund.errors import UsageError
+from gerund.manifests.columns import FILE_HEADINGS
 from gerund.paths import File
 from gerund.text_files import blamed_on, read_text, table_rows
 from gerund.video.discovery import VIDEO_SUFFIXES
@@ -18,10 +19,6 @@ MAX_MEGABYTES = 200
 _HMDB_FILE = re.compile(r"(.+)_test_split(\d)\.txt")
 _HMDB_TEST = "2"
 _UCF_LINE = re.compile(r"(\w+)[/\\](v_\w+\.\w+)(?:\s+\d+)?")
-_FILE_HEADINGS = (
-    *("path", "file path", "filepath", "video path", "file", "file name", "filename"),
-    *("video", "video file", "video name", "clip", "clip name", "video id"),
-)
 # The truth comes first: a sheet may hold gerund's own answer under "action" as well.
 _LABEL_HEADINGS = ("label", "true label", "ground truth", "class", *HEADINGS)
 
@@ -90,7 +87,7 @@ def _table(rows: list[list[str]]) -> list[Listed]:
         headings = [as_words(cell).rstrip(":") for cell in row]
         if "youtube id" in headings:
             return _kinetics(headings, rows[at + 1 :])
-        file, label = _column(headings, _FILE_HEADINGS), _column(headings, _LABEL_HEADINGS)
+        file, label = _column(headings, FILE_HEADINGS), _column(headings, _LABEL_HEADINGS)
         if file is not None and label is not None:
             return _own(rows[at + 1 :], file, label, len(row))
     return _without_heading(rows)

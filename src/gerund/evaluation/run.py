@@ -8,7 +8,8 @@ from gerund.actions.action_list import Actions
 from gerund.actions.descriptions import with_descriptions
 from gerund.actions.language import language_code
 from gerund.actions.matching import NONE
-from gerund.descriptors.descriptor import Setup
+from gerund.descriptors.juror import Setup
+from gerund.descriptors.loading import GivenDescriptors, own_descriptors
 from gerund.ensemble import Ensemble
 from gerund.errors import UsageError, VideoError
 from gerund.evaluation.datasets import find_dataset
@@ -24,7 +25,7 @@ from gerund.evaluation.watching import watch
 from gerund.judging.examples import GivenExamples, find_examples, watch_examples
 from gerund.judging.rule import rule_for
 from gerund.messages import listed, notice
-from gerund.methods import check_observers_are_read, parse_method, toolkit_for
+from gerund.methods import check_observers_are_read, check_own_are_used, parse_method, toolkit_for
 from gerund.observers.caption_file import CaptionFile, captioned_in
 from gerund.paths import File, Files, distinct_paths
 from gerund.settings import Settings
@@ -46,6 +47,7 @@ def evaluate(
     as_label: bool = False,
     report: File | None = None,
     language: str = "en",
+    descriptors: GivenDescriptors = (),
     strictness: float | None = None,
     examples: GivenExamples | None = None,
     descriptions: File | None = None,
@@ -77,9 +79,11 @@ def evaluate(
     source, list_files = None if videos is None else os.fspath(videos), distinct_paths(lists)
     known, base = None if dataset is None else find_dataset(dataset), settings or Settings()
     names = [method] if isinstance(method, str) else method
-    methods = {name.strip(): parse_method(name, language_code(language)) for name in names}
+    own = own_descriptors(descriptors)
+    methods = {name.strip(): parse_method(name, language_code(language), own) for name in names}
     if not methods:
         raise UsageError("name a method")
+    check_own_are_used(methods, own)
     observer_names, files = distinct_paths(observers), [*map(CaptionFile, distinct_paths(captions))]
     check_observers_are_read(methods, bool(observer_names or files))
     if report is not None:
@@ -88,7 +92,7 @@ def evaluate(
     ids = set() if needs_videos else set(captioned_in(files))
     as_label = as_label or strictness is not None
     truth = read_ground_truth(source, list_files, known, actions, ids, language, as_label)
-    rule = rule_for(truth.actions, strictness, is_forced=False) if as_label else None
+    rules = [rule_for(truth.actions, m, strictness) if as_label else None for m in methods.values()]
     example_clips = find_examples(examples, truth.actions)
     truth = without_examples(truth, example_clips)
     _tell_of_empty_classes(truth, is_expected=known is not None)
@@ -96,10 +100,10 @@ def evaluate(
     if descriptions is not None:
         offered = with_descriptions(offered, descriptions)
     protocols = choose_protocols(offered, known, classes, runs, split, table)
-    descriptors = [term.descriptor for each in methods.values() for term in each.terms]
-    in_effect = settings_in_effect(descriptors, any(offered.sentences))
+    members = [term.descriptor for each in methods.values() for term in each.terms]
+    in_effect = settings_in_effect(members, any(offered.sentences))
     tried = settings_to_try(base, in_effect, sweep, vary or {})
-    widest = widest_of(tried, len(truth.videos) if "objects" in descriptors else 0)
+    widest = widest_of(tried, len(truth.videos) if "objects" in members else 0)
     ensembles = [
         Ensemble(
             each,
@@ -121,14 +125,14 @@ def evaluate(
     if not seen.videos:
         raise VideoError(f"no video could be scored. {seen.counts}")
     contestants = [
-        Contestant(name, ensemble, pool, offered, known, own)
-        for name, ensemble, pool, own in zip(methods, ensembles, seen.pools, shown, strict=True)
+        Contestant(name, ensemble, pool, offered, known, taught)
+        for name, ensemble, pool, taught in zip(methods, ensembles, seen.pools, shown, strict=True)
     ]
     trials = [
         trial
         for protocol in protocols
         for each in tried
-        for contestant in contestants
+        for contestant, rule in zip(contestants, rules, strict=True)
         for trial in contestant.trials(protocol, each, rule)
     ]
     results = tuple(trial.result for trial in trials)

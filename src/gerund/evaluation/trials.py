@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gerund.actions.action_list import ActionList
-from gerund.descriptors import DESCRIPTORS
 from gerund.ensemble import Ensemble
 from gerund.evaluation.answers import answer_figures, hear_run
 from gerund.evaluation.datasets import Dataset
@@ -46,11 +45,14 @@ class Contestant:
         self._pool, self._actions, self._dataset = pool, actions, dataset
         self._all = tuple(ensemble.descriptors)
         self._taught = {
-            descriptor: was_taught(model, actions.words, dataset)
-            for descriptor in self._all
-            for model in map(ensemble.setup.toolkit.model, DESCRIPTORS[descriptor].roles)
+            term.descriptor: was_taught(model, actions.words, dataset)
+            for term in ensemble.method.terms
+            for model in map(ensemble.setup.toolkit.model, term.kind.roles)
             if may_know_actions(model)
         }
+        for term in ensemble.method.terms:
+            if term.own:  # Only its author knows what it has learned from.
+                self._taught[term.descriptor] = [None] * len(actions.names)
 
     def trials(self, protocol: Protocol, settings: Settings, rule: Rule | None) -> list[Trial]:
         """The whole method first. With a rule, it is also scored as `label` answers."""

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Iterable
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
 from gerund.errors import UsageError
+from gerund.extras import require
 from gerund.moments import Timeline
 from gerund.video.container import footage_streams, open_container, pixels_of
 from gerund.video.sampling import INSTANT
@@ -20,14 +22,8 @@ class _Media(NamedTuple):
 
 
 def library() -> ModuleType:
-    try:
-        import opentimelineio
-    except ImportError:
-        raise UsageError(
-            'OpenTimelineIO is an extra; add it: pip install "gerund[editing]"'
-        ) from None
-    module: ModuleType = opentimelineio
-    return module
+    require("editing", "OpenTimelineIO", "opentimelineio")
+    return import_module("opentimelineio")
 
 
 def otio(timelines: Iterable[Timeline]) -> str:

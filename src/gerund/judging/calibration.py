@@ -15,10 +15,13 @@ Features: TypeAlias = Sequence[Array | float]
 
 _SUREST = 30.0  # log-odds
 _LONGEST_LIST = 300  # that was fitted
+_UNCALIBRATED = Calibration(1, (), (), (), (), ())
 
 
 def calibration_for(witnesses: Collection[str], language: str) -> Calibration:
     """That of these descriptors, or else of the choice that is most like them."""
+    if not witnesses:
+        return _UNCALIBRATED
     known, wanted = CALIBRATIONS["english" if language == ENGLISH else "foreign"], set(witnesses)
     if not any(wanted.intersection(names.split("+")) for names in known):
         known = CALIBRATIONS["english"]

@@ -71,6 +71,8 @@ class Verdicts:
 
     @cached_property
     def signs(self) -> Signs:
+        if not self._judge.jury.witnesses:
+            return Signs(None, None, None, None)
         return self._judge.read_signs(self.summaries)
 
     @cached_property

@@ -9,6 +9,7 @@ from gerund.actions.action_list import ActionList
 from gerund.actions.matching import NONE
 from gerund.errors import UsageError
 from gerund.judging.judge import Verdicts
+from gerund.methods import Method
 from gerund.vectors import Array
 
 USUAL_STRICTNESS = 0.5
@@ -44,8 +45,18 @@ class Rule:
 
 
 def rule_for(
-    actions: ActionList, strictness: float | None, is_forced: bool, is_multi_label: bool = False
+    actions: ActionList,
+    method: Method,
+    strictness: float | None,
+    is_forced: bool = False,
+    is_multi_label: bool = False,
 ) -> Rule:
+    needs_background = is_multi_label or strictness is not None or len(actions.names) == 1
+    if needs_background and not method.knows_background:
+        raise UsageError(
+            "alone, a descriptor of your own can only choose one of several actions; for "
+            f'"none of these" put it in a sum, such as default+{method.terms[0].descriptor}'
+        )
     if is_forced and (is_multi_label or strictness is not None):
         other = "--multi-label" if is_multi_label else "--strictness"
         raise UsageError(f"--forced-choice always names one action; give either it or {other}")

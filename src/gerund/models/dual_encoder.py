@@ -43,8 +43,9 @@ class DualEncoder(Runner):
     def reading(self) -> Iterator[None]:
         """The text tower and the tokenizer are large, and are let go afterwards."""
         yield
-        self.unload("text")
-        self._tokenizer = once(self._load_tokenizer)
+        if not self.stays_loaded:
+            self.unload("text")
+            self._tokenizer = once(self._load_tokenizer)
 
     def embed_group(self, group: Prompts) -> Floats:
         """Its mean direction, so long that a dot product with it is a logit."""

@@ -4,10 +4,11 @@ import os
 from pathlib import Path
 from typing import Protocol
 
+from gerund.errors import UsageError
 from gerund.models.model import Model, Tower
 from gerund.vectors import Array, Floats
 
-_MAX_WORKERS = 8  # Each holds a decoder and a model's activations.
+MAX_WORKERS = 8  # Each holds a decoder and a model's activations.
 
 
 class Network(Protocol):
@@ -31,9 +32,13 @@ class Engine(Protocol):
 
 def workers() -> int:
     """How many decoders, and how many model calls, run at once on a CPU."""
-    return min(cores(), _MAX_WORKERS)
+    return min(cores(), MAX_WORKERS)
 
 
 def cores() -> int:
+    if chosen := os.environ.get("GERUND_CORES", "").strip():
+        if not (chosen.isdecimal() and 0 < int(chosen) <= 4096):
+            raise UsageError(f"GERUND_CORES must be a whole number from 1 to 4096, not {chosen!r}")
+        return int(chosen)
     affinity = getattr(os, "sched_getaffinity", None)
     return len(affinity(0)) if affinity else os.cpu_count() or 1

@@ -19,6 +19,8 @@ class Runner:
         self.key = f"{model.revision}/{self.precision}"
         self.is_lean = self.precision.endswith("-lean")
         self.folder = once(lambda: engine.prepare(model))
+        self.stays_loaded = False
+        """Set where new texts keep coming."""
         self._networks: dict[Tower, Network] = {}
         self._loading = Lock()
 

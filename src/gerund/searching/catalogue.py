@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gerund.pipeline import STRETCH_SPANS, Job
+from gerund.job import Job
 from gerund.shelf import stored_key
+from gerund.shift import STRETCH_SPANS
 from gerund.store import SpanDescription, Store
 from gerund.vectors import Array, Floats
 from gerund.video.sampling import WINDOW_MS, Span, window_count

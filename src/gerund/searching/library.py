@@ -3,21 +3,20 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from itertools import chain, islice
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from gerund import pipeline
 from gerund.errors import VideoError, cause
+from gerund.job import Job, Stretch
 from gerund.messages import meter
 from gerund.searching.catalogue import PAGE_WINDOWS, Catalogue, Page, window_vectors
 from gerund.shelf import known_video
+from gerund.shift import STRETCH_SPANS
 from gerund.store import Store
 from gerund.video.discovery import Unreadable
 from gerund.video.identity import Stamp
-
-if TYPE_CHECKING:
-    from tqdm import tqdm
 
 Reader: TypeAlias = Callable[[str, float, Iterator[Page]], None]
 """Takes a video, its duration and its pages. It must keep nothing if reading them fails."""
@@ -28,9 +27,12 @@ class _NotStoredError(Exception):
 
 
 class Library:
-    def __init__(self, job: pipeline.Job, store: Store | None, vector_size: int) -> None:
+    def __init__(
+        self, job: Job, store: Store | None, vector_size: int, on_progress: Callable[[float], None]
+    ) -> None:
         self._job, self._store, self._vector_size = job, store, vector_size
         self._catalogue = store and Catalogue(store, job)
+        self._on_progress = on_progress
         self.errors: dict[str, str] = {}
         self.warnings: dict[str, str] = {}
 
@@ -66,38 +68,45 @@ class Library:
         task = f"Watching {len(sizes):,} new video" + "s" * (len(sizes) > 1)
         with (
             closing(pipeline.stream(sizes, self._job)) as stretches,
-            meter(task, "B", sum(sizes.values())) as bar,
+            meter(task, "B", total := sum(sizes.values())) as bar,
         ):
+            done = 0
+
+            def advance(of_this_video: int) -> None:
+                bar.update(done + of_this_video - bar.n)
+                self._on_progress((done + of_this_video) / total)
+
+            advance(0)
             for (video, size), first in zip(sizes.items(), stretches, strict=True):
-                done = bar.n + size
                 try:
-                    own = self._own(video, chain([first], stretches), bar, size)
+                    own = self._own(video, chain([first], stretches), advance, size)
                     reader(video, _duration(first), self._pages(own))
                 except VideoError as error:
                     self.errors[video] = str(error)
-                bar.update(done - bar.n)
+                done += size
+                advance(0)
 
     def _own(
         self,
         video: str,
-        stretches: Iterator[pipeline.Stretch | Unreadable],
-        bar: "tqdm[None]",
+        stretches: Iterator[Stretch | Unreadable],
+        advance: Callable[[int], None],
         size: int,
-    ) -> Iterator[pipeline.Stretch]:
+    ) -> Iterator[Stretch]:
         for stretch in stretches:
             if isinstance(stretch, Unreadable):
                 raise VideoError(stretch.error)
             if stretch.extent.warning:
                 self.warnings[video] = stretch.extent.warning
-            seconds = sum(span.seconds for span in stretch.spans)
-            bar.update(int(size * seconds / max(stretch.extent.duration, seconds)))
+            reached = stretch.spans[-1].end_ms / 1000
+            advance(int(size * reached / max(stretch.extent.duration, reached)))
             yield stretch
             if stretch.is_last:
                 return
 
-    def _pages(self, stretches: Iterator[pipeline.Stretch]) -> Iterator[Page]:
+    def _pages(self, stretches: Iterator[Stretch]) -> Iterator[Page]:
         first = 0
-        while own := [*islice(stretches, PAGE_WINDOWS // pipeline.STRETCH_SPANS)]:
+        while own := [*islice(stretches, PAGE_WINDOWS // STRETCH_SPANS)]:
             vectors = [window_vectors(s.spans, s.seen, s.summaries, self._vector_size) for s in own]
             page = Page.of(first, np.vstack(vectors))
             if self._catalogue and own[0].content:
@@ -112,5 +121,5 @@ def _stored(page: Page | None) -> Page:
     return page
 
 
-def _duration(first: pipeline.Stretch | Unreadable) -> float:
+def _duration(first: Stretch | Unreadable) -> float:
     return 0 if isinstance(first, Unreadable) else first.extent.duration

@@ -1,17 +1,17 @@
 """Searching: a quick pass over every window, then a full judgement of the best moments."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 
 import numpy as np
 
-from gerund import pipeline
 from gerund.actions.action_list import action_list
-from gerund.descriptors.descriptor import Setup
+from gerund.descriptors.juror import Setup
 from gerund.descriptors.sparsity import top as top_places
 from gerund.ensemble import Ensemble, Jury
 from gerund.errors import UsageError
+from gerund.job import Job
 from gerund.judging.judge import Judge
 from gerund.methods import parse_method, toolkit_for
 from gerund.models.text_vectors import all_cores
@@ -44,12 +44,15 @@ def search(
     device: str = "auto",
     engine: str = "auto",
     cache: bool = True,
+    on_progress: Callable[[float], None] = lambda _: None,
 ) -> Hits:
     """The moments in files and folders that best suit the query. For the rest, see `Recognizer`.
 
     Args:
         method: `default`, `fast` or `best`.
         keyframes_only: Whether to decode nothing but keyframes, with the method `fast`.
+        on_progress: Is told the share of the new footage that has been watched. What it raises
+            stops the search.
     """
     if not isinstance(top, int) or not 1 <= top <= MAX_TOP:
         raise UsageError(f"top must be a whole number from 1 to {MAX_TOP:,}, not {top!r}")
@@ -67,7 +70,7 @@ def search(
     setup.toolkit.prepare()
     with all_cores() as pool:  # One query keeps only one core busy in each model.
         jury = ensemble.fit(actions, setup.settings, pool.map)
-    job = pipeline.Job(
+    job = Job(
         ensemble.descriptors,
         windows,
         cache,
@@ -77,7 +80,7 @@ def search(
     shortlist = Shortlist(direction, 2 * top + _SPARE, most_of_a_video=top + _SPARE // 10)
     with ExitStack() as stack:
         store = stack.enter_context(closing(Store())) if cache else None
-        library = Library(job, store, len(direction))
+        library = Library(job, store, len(direction), on_progress)
         library.read(found, shortlist.consider)
     return Hits(_best(jury, shortlist.moments, top), library.errors, library.warnings)
 

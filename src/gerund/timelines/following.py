@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 from gerund import pipeline
 from gerund.errors import UsageError
+from gerund.job import Input, Job, Stretch
 from gerund.judging.judge import Judge
 from gerund.judging.rule import Rule
 from gerund.messages import meter
@@ -27,7 +28,7 @@ COSTS = Costs(in_a_shot=2, at_a_cut=0.5)
 
 News: TypeAlias = Segment | Second | Timeline
 
-_CUTS = "cuts"
+_CUTS = "*cuts"
 
 
 @dataclass(frozen=True)
@@ -44,9 +45,9 @@ class Timeliner:
         if least is not None and not (isinstance(least, int | float) and 0 <= least < math.inf):
             raise UsageError(f"the minimum duration must be seconds from 0 up, not {least!r}")
 
-    def follow(self, videos: Iterable[pipeline.Input]) -> Generator[News, None, None]:
+    def follow(self, videos: Iterable[Input]) -> Generator[News, None, None]:
         summarisers: dict[str, Summariser[Any]] = {**self.judge.jury.descriptors, _CUTS: Cuts()}
-        job = pipeline.Job(summarisers, windows, self.use_store, adjust=self._in_region)
+        job = Job(summarisers, windows, self.use_store, adjust=self._in_region)
         with closing(pipeline.stream(videos, job)) as stretches:
             for first in stretches:
                 if isinstance(first, Unreadable):
@@ -62,9 +63,7 @@ class Timeliner:
         """A cut changes the whole picture, so cuts are looked for there."""
         return view if view.is_glimpse else replace(view, region=self.region)
 
-    def _follow_one(
-        self, first: pipeline.Stretch, rest: Iterator[pipeline.Stretch | Unreadable]
-    ) -> Iterator[News]:
+    def _follow_one(self, first: Stretch, rest: Iterator[Stretch | Unreadable]) -> Iterator[News]:
         video, duration = first.video, first.extent.duration
         least = (
             min(USUAL_MIN_DURATION, duration) if self.min_duration is None else self.min_duration
@@ -92,7 +91,7 @@ class Timeliner:
         segments.sort(key=lambda segment: segment.start)
         yield Timeline(video, self._names, (*segments,), duration, (*seconds,), warning, error)
 
-    def _windows(self, stretch: pipeline.Stretch) -> list[Window]:
+    def _windows(self, stretch: Stretch) -> list[Window]:
         found = {span: Window(span, (), None) for span in stretch.spans}
         if stretch.seen:
             verdicts = self.judge.hear(stretch.summaries)

@@ -10,6 +10,7 @@ from typing import IO
 import numpy as np
 
 from gerund import pipeline
+from gerund.job import Job
 from gerund.messages import notice, progress
 from gerund.observers.activitynet import Event
 from gerund.training.corpus import Captioned
@@ -43,9 +44,7 @@ def gather_examples(
     videos: Sequence[Captioned], watcher: Watcher, scratch: IO[bytes], use_store: bool
 ) -> tuple[dict[str, list[Example]], list[Unreadable]]:
     """By video id. The features lie in `scratch`, since ActivityNet's would take gigabytes."""
-    job = pipeline.Job(
-        {"seconds": _EachSecond(watcher)}, partial(label_spans, most=math.inf), use_store
-    )
+    job = Job({"seconds": _EachSecond(watcher)}, partial(label_spans, most=math.inf), use_store)
     ranges: list[tuple[str, str, slice]] = []
     failed, written, width, stray = [], 0, 0, 0
     with closing(pipeline.describe((each.path for each in videos), job)) as results:

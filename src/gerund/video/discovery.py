@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from gerund.errors import UsageError, cause
@@ -23,12 +23,14 @@ class Unreadable:
     error: str
 
 
-def find_videos(path: str) -> Iterator[str | Unreadable]:
+def find_videos(
+    path: str, may_enter: Callable[[str], bool] = lambda _: True
+) -> Iterator[str | Unreadable]:
     """The path itself, or the videos below it if it is a folder, in natural order."""
     if not os.path.isdir(path):
         yield path
         return
-    found = _walk(path, visited=set())
+    found = _walk(path, may_enter, visited=set())
     yield next(found, Unreadable(path, "the folder holds no video files"))
     yield from found
 
@@ -47,7 +49,9 @@ def is_hidden(name: str) -> bool:
     return name.startswith(".") or name in _SYSTEM_FOLDERS
 
 
-def _walk(folder: str, visited: set[str]) -> Iterator[str | Unreadable]:
+def _walk(
+    folder: str, may_enter: Callable[[str], bool], visited: set[str]
+) -> Iterator[str | Unreadable]:
     visited.add(os.path.realpath(folder))  # Links may lead in a circle.
     try:
         names = sorted(os.listdir(folder), key=_natural_order)
@@ -61,8 +65,8 @@ def _walk(folder: str, visited: set[str]) -> Iterator[str | Unreadable]:
         if not os.path.isdir(path):
             if name.lower().endswith(VIDEO_SUFFIXES):
                 yield path
-        elif os.path.realpath(path) not in visited:
-            yield from _walk(path, visited)
+        elif may_enter(path) and os.path.realpath(path) not in visited:
+            yield from _walk(path, may_enter, visited)
 
 
 def _natural_order(name: str) -> tuple[str, str]:

@@ -1,6 +1,7 @@
 """A part of a video as an MP4 file. It is encoded anew, so that it can start on any frame."""
 
 import heapq
+import math
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from fractions import Fraction
@@ -17,15 +18,19 @@ from gerund.errors import VideoError
 from gerund.video import sound
 from gerund.video.container import open_container
 from gerund.video.file import VideoFile
-from gerund.video.hdr import HDR_CURVES
+from gerund.video.hdr import HDR_CURVES, tone_map
 from gerund.video.pictures import display_matrix
 from gerund.video.sampling import FRAME_SECONDS
 
 _TICK = Fraction(1, 120_000)  # Whole for the usual rates, also those of NTSC.
-_RGB = 0  # AVCOL_SPC_RGB
+_RGB, _BT601 = 0, 6  # AVCOL_SPC_RGB and AVCOL_SPC_SMPTE170M
+_PREVIEW_SIDE = 540
 
 
-def write_excerpt(file: VideoFile, start: float, end: float, target: BinaryIO) -> None:
+def write_excerpt(
+    file: VideoFile, start: float, end: float, target: BinaryIO, is_preview: bool = False
+) -> None:
+    """A preview is small, quickly made and never HDR, so that any browser plays it."""
     index = file.index()
     with closing(file.play(start, end)) as frames, open_container(file.path) as source:
         if (first := next(frames, None)) is None:
@@ -33,7 +38,7 @@ def write_excerpt(file: VideoFile, start: float, end: float, target: BinaryIO) -
         start = first[0] if start - first[0] < FRAME_SECONDS else start
         with av.open(target, "w", "mp4") as output:
             pictures = _add_pictures(
-                output, cast(VideoStream, source.streams[index.stream]), first[1]
+                output, cast(VideoStream, source.streams[index.stream]), first[1], is_preview
             )
             timed = [
                 (
@@ -52,28 +57,34 @@ def write_excerpt(file: VideoFile, start: float, end: float, target: BinaryIO) -
 
 
 def _add_pictures(
-    output: OutputContainer, source: VideoStream, frame: av.VideoFrame
+    output: OutputContainer, source: VideoStream, frame: av.VideoFrame, is_preview: bool
 ) -> VideoStream:
     """H.264, which plays everywhere, or HEVC for HDR, which needs 10 bits.
 
     With B-frames, a file of variable rate would state too short a length.
     """
     rate = source.guessed_rate or Fraction(25)
-    if frame.color_trc in HDR_CURVES:
+    is_hdr = frame.color_trc in HDR_CURVES
+    if is_hdr and not is_preview:
         options = {"crf": "20", "preset": "veryfast", "x265-params": "log-level=none:bframes=0"}
         stream = output.add_stream("libx265", rate, options, pix_fmt="yuv420p10le")
         stream.codec_context.codec_tag = "hvc1"  # Apple's players refuse the other one.
     else:
         options = {"crf": "18", "preset": "veryfast", "bf": "0"}
+        options |= {"crf": "23", "preset": "ultrafast", "g": "25"} if is_preview else {}
         stream = output.add_stream("libx264", rate, options, pix_fmt="yuv420p")
     codec = stream.codec_context
-    codec.width, codec.height = frame.width + frame.width % 2, frame.height + frame.height % 2
+    scale = min(_PREVIEW_SIDE / min(frame.width, frame.height), 1) if is_preview else 1
+    codec.width, codec.height = (2 * math.ceil(scale * s / 2) for s in (frame.width, frame.height))
     stream.time_base = codec.time_base = _TICK
     codec.sample_aspect_ratio = source.sample_aspect_ratio or Fraction(1)
-    codec.color_trc, codec.color_primaries = frame.color_trc, frame.color_primaries
     codec.color_range = ColorRange.MPEG
-    if frame.colorspace != _RGB:
-        codec.colorspace = frame.colorspace
+    if is_hdr and is_preview:
+        codec.colorspace = _BT601  # which the scaler turns the mapped RGB into
+    else:
+        codec.color_trc, codec.color_primaries = frame.color_trc, frame.color_primaries
+        if frame.colorspace != _RGB:
+            codec.colorspace = frame.colorspace
     if matrix := display_matrix(frame):
         stream.set_display_matrix(matrix)
     return stream
@@ -82,8 +93,12 @@ def _add_pictures(
 def _retimed(
     frames: Iterable[tuple[float, av.VideoFrame]], stream: VideoStream, start: float, end: float
 ) -> Iterator[av.VideoFrame]:
-    codec, scaler, latest = stream.codec_context, VideoReformatter(), -1
+    codec, latest = stream.codec_context, -1
+    scaler, mapper = VideoReformatter(), VideoReformatter()
     for time, frame in _lasting(frames, end - float(1 / (codec.framerate or 25))):
+        if frame.color_trc in HDR_CURVES and codec.color_trc not in HDR_CURVES:
+            wide = mapper.reformat(frame, codec.width, codec.height, "rgb48le").to_ndarray()
+            frame = av.VideoFrame.from_ndarray(tone_map(wide, frame.color_trc))
         frame = scaler.reformat(
             frame, codec.width, codec.height, codec.pix_fmt, dst_color_range=ColorRange.MPEG
         )

@@ -9,13 +9,14 @@ import av
 from gerund.errors import VideoError, cause
 from gerund.video.container import footage_streams, open_container
 from gerund.video.decoder import Decoder
-from gerund.video.identity import Stamp
+from gerund.video.identity import Stamp, content_hash
 from gerund.video.index import FrameIndex, scan
 from gerund.video.sampling import Span, View
 from gerund.video.shooting import shoot
 from gerund.video.source import Extent, Shot
 
 _LONG_FRAMES = 5000
+_QUICKLY_HASHED_BYTES = 50_000_000
 
 
 class VideoFile:
@@ -23,14 +24,23 @@ class VideoFile:
 
     def __init__(self, path: str, stop: Event) -> None:
         self.path, self.stamp = path, Stamp.of(path)
+        self.is_settled = self.stamp.is_settled()
         self._stop, self._lock = stop, Lock()
+        self._content: str | None = None
         self._scanned: FrameIndex | None = None
         self._idle_decoder: Decoder | None = None
 
-    def check_header(self) -> None:
-        """Refuse what is no video, or is past a limit, before all of it is read."""
-        with open_container(self.path) as container:
-            footage_streams(container)
+    def content(self) -> str:
+        """Its hash. What is no video, or is past a limit, is refused before all of it is read."""
+        with self._lock:
+            if self._content is None:
+                if self.stamp.size > _QUICKLY_HASHED_BYTES:
+                    with open_container(self.path) as container:
+                        footage_streams(container)
+                content = content_hash(self.path, self._stop)
+                self.check_unchanged()
+                self._content = content
+            return self._content
 
     def check_unchanged(self) -> None:
         if Stamp.of(self.path) != self.stamp:

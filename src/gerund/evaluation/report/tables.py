@@ -43,7 +43,12 @@ def run_json(record: Record) -> Iterator[str]:
 
 def _method(record: Record, contestant: Contestant) -> dict[str, Any]:
     name, ensemble = contestant.name, contestant.ensemble
-    described = {"terms": [*map(asdict, ensemble.method.terms)], "models": record.models[name]}
+    terms = [
+        {"descriptor": term.descriptor, "weight": term.weight, "frames": term.frames}
+        | ({"class": term.own.source, "version": term.own.version} if term.own else {})
+        for term in ensemble.method.terms
+    ]
+    described = {"terms": terms, "models": record.models[name]}
     if not (ensemble.method.has_embedder or any(record.actions.sentences)):
         return described
     kept = ensemble.keep_sentences(record.actions, record.settings)

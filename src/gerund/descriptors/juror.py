@@ -1,8 +1,8 @@
-"""What a descriptor is."""
+"""A descriptor as the rest of the package sees it: a member of a jury."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from gerund.actions.action_list import ActionList
 from gerund.errors import UsageError
@@ -32,20 +32,29 @@ class Setup:
     tuning: Tuning = TUNING
 
 
-class Descriptor(Summariser[Any], Protocol):
-    roles: ClassVar[tuple[Role, ...]]
-    """The models that it runs."""
-    is_english_only: ClassVar[bool]
-    gives_probabilities: ClassVar[bool]
-    """Rather than logits. They need not sum to 1, and a row of zeros is no vote."""
-
-    def __init__(self, setup: Setup, frames: int | None) -> None:
-        """`frames` is the method's budget for a span, where the descriptor leaves a choice."""
-
+class Juror(Summariser[Any], Protocol):
     def fit(self, actions: ActionList, settings: Settings) -> Scorer: ...
 
     def vector(self, summary: Any) -> Floats:
         """The video at length 1, in the space of its model's texts."""
+
+
+class JurorKind(Protocol):
+    """A built-in descriptor's class, or a user's own descriptor."""
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        """The models that it runs."""
+
+    @property
+    def is_english_only(self) -> bool: ...
+
+    @property
+    def gives_probabilities(self) -> bool:
+        """Rather than logits. They need not sum to 1, and a row of zeros is no vote."""
+
+    def __call__(self, setup: Setup, frames: int | None) -> Juror:
+        """`frames` is the method's budget for a span, where the descriptor leaves a choice."""
 
 
 def check_size(actions: int, others: int, what: str) -> None:

@@ -1,0 +1,1 @@
+"""The describe step on Ray Data."""

@@ -1,0 +1,1 @@
+"""Lists of clips to work through."""

@@ -1,0 +1,82 @@
+"""The part of a video that is asked about."""
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from decimal import Decimal
+from numbers import Real
+
+from gerund.errors import VideoError
+from gerund.video.sampling import Span
+from gerund.video.source import Extent
+
+_TIME = re.compile(r"(\d+(?::[0-5]?\d){0,2})?(?:([.,])(\d*))?\s*s?", re.ASCII)
+_LATEST = 10**9  # seconds
+_SLACK = 0.5  # Seconds by which an end may be too late unremarked, since lists round them.
+
+
+@dataclass(frozen=True)
+class Part:
+    start: float
+    end: float
+
+    @property
+    def span(self) -> Span:
+        return Span(round(1000 * self.start), round(1000 * min(self.end, _LATEST)))
+
+    def of(self, whole: Extent, plan: Callable[[float], list[Span]]) -> tuple[Extent, list[Span]]:
+        """Its extent, and the spans that a video as long as itself would have."""
+        first, last = self.span.start_ms, min(self.span.end_ms, round(1000 * whole.duration))
+        if first >= last:
+            raise VideoError(
+                f"the start, {self.start:g} s, is past the video's end at {whole.duration:g} s"
+            )
+        extent = replace(whole, duration=(last - first) / 1000)
+        if whole.duration + _SLACK < self.end < math.inf and not whole.warning:
+            warning = f"the video ends at {whole.duration:g} s, before {self.end:g} s"
+            extent = replace(extent, warning=warning)
+        return extent, [Span(first + start, first + end) for start, end in plan(extent.duration)]
+
+
+def part_between(start: float | None, end: float | None) -> Part | None:
+    """None for the whole video."""
+    if not start and end is None:
+        return None
+    part = Part(start or 0, math.inf if end is None else end)
+    if part.span.seconds <= 0:
+        raise VideoError(f"the end, {part.end:g} s, is not after the start, {part.start:g} s")
+    return part
+
+
+def seconds_of(given: object, name: str) -> float | None:
+    """None for what tables leave in an empty cell."""
+    seconds = -1.0
+    if isinstance(given, timedelta):
+        seconds = given.total_seconds()
+    elif isinstance(given, Real | Decimal) and not isinstance(given, bool):
+        seconds = float(given)
+    elif given is None or str(given).strip().lower() in ("", "nan", "<na>", "nat"):
+        seconds = math.nan
+    elif isinstance(given, str):
+        seconds = _written(given.strip())
+    if math.isnan(seconds):
+        return None
+    if not 0 <= seconds < _LATEST:
+        raise VideoError(
+            f"the {name}, {str(given)[:40]!r}, is not a time; give seconds, as in 62.5, or 1:02.5"
+        )
+    return seconds
+
+
+def _written(text: str) -> float:
+    """Negative where it is no time. `1,500` is none, since it could be either of two."""
+    match = _TIME.fullmatch(text) if len(text) < 40 else None
+    if not match or not (match[1] or match[3]):
+        return -1
+    whole, mark, fraction = match[1] or "0", match[2], match[3] or "0"
+    if mark == "," and len(fraction) == 3 and re.fullmatch(r"[1-9]\d{0,2}", whole):
+        return -1
+    seconds = sum(int(each) * 60**place for place, each in enumerate(reversed(whole.split(":"))))
+    return float(f"{seconds}.{fraction}")

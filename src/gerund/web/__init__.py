@@ -1,0 +1,1 @@
+"""`gerund serve`: a local page, and the JSON API behind it."""

@@ -1,0 +1,114 @@
+// The chosen video: its player, timeline, answers and correction.
+
+import { ask, send } from "./api.js";
+import { NONE, bar, byId, colourOf, element, percent, sentence, setText } from "./dom.js";
+import { Player } from "./player.js";
+import { Status } from "./status.js";
+import { TaskRunner } from "./task.js";
+import { Timeline } from "./timeline.js";
+import { Why } from "./why.js";
+
+export class Detail {
+  #status = new Status("video-status");
+  #labeller = new TaskRunner("label", null);
+  #timeline = new Timeline((time) => this.#player.seek(time));
+  #player = new Player((share) => this.#timeline.setPlayhead(share));
+  #why = new Why();
+  #details = null;
+  #drawn = null;
+
+  constructor(state, { onRows, onChange }) {
+    Object.assign(this, { state, onRows, onChange });
+    byId("why").onclick = () =>
+      this.#why.isOpen ? this.#why.close() : this.#why.open(state.chosen, state.actions);
+    byId("correct-form").onsubmit = (event) => {
+      event.preventDefault();
+      const action = state.actions[byId("answer").selectedIndex] ?? null;
+      this.#change("PUT", `/videos/${state.chosen.id}/correction`, { actions: state.actions, action });
+    };
+    byId("undo").onclick = () => {
+      byId("answer").focus();
+      this.#change("DELETE", `/videos/${state.chosen.id}/correction`, { actions: state.actions });
+    };
+    byId("remove").onclick = () =>
+      confirm(`Remove gerund's copy of ${state.chosen.name}?`) &&
+      this.#change("DELETE", `/uploads/${state.chosen.id}`);
+  }
+
+  async open(video, time) {
+    if (video && this.#details?.id === video.id && this.#details.version === video.version) {
+      if (time !== undefined) this.#player.seek(time);
+      return;
+    }
+    this.state.chosen = video;
+    this.#details = null;
+    this.#player.close();
+    this.#status.clear();
+    this.#why.close();
+    this.ask();
+    if (!video) return;
+    byId("name").textContent = byId("name").title = video.name;
+    byId("remove").hidden = !video.is_upload;
+    byId("player").hidden = false;
+    try {
+      const details = await ask("GET", `/videos/${video.id}`);
+      if (this.state.chosen !== video) return;
+      this.#player.open((this.#details = details), time ?? 0);
+      if (details.warning) this.#status.note(details.warning);
+      this.ask();
+    } catch (error) {
+      if (this.state.chosen !== video) return;
+      byId("player").hidden = byId("what").hidden = true;
+      this.#status.error(`This video cannot be read: ${error.message}`);
+    }
+  }
+
+  // After the video, the actions or the corrections have changed.
+  ask() {
+    const { chosen, actions, rows } = this.state;
+    this.#labeller.stop();
+    this.#timeline.clear();
+    this.draw();
+    if (!this.#details || !actions.length) return this.#why.close();
+    if (!rows.has(chosen.id) || rows.get(chosen.id).isStale) {
+      // It need not wait for its turn in the folder.
+      this.#labeller.start({ actions, videos: [chosen.id] }, { onNews: (report) => this.onRows(report.rows) });
+    }
+    this.#timeline.load(this.#details, actions);
+    if (this.#why.isOpen) this.#why.open(chosen, actions);
+  }
+
+  draw() {
+    const { chosen, actions, rows } = this.state;
+    byId("nothing-chosen").hidden = Boolean(chosen);
+    byId("chosen").hidden = !chosen;
+    const row = chosen && rows.get(chosen.id);
+    const look = JSON.stringify([chosen?.id, actions, row]);
+    if (look === this.#drawn) return;
+    this.#drawn = look;
+    const isAnswered = Boolean(row && !row.error);
+    byId("what").hidden = Boolean(row?.error && byId("player").hidden);
+    byId("why").hidden = byId("correct-form").hidden = !isAnswered;
+    byId("undo").hidden = !row?.is_corrected;
+    byId("ranking").replaceChildren(...(isAnswered ? row.top : []).map((each) =>
+      bar(each.action, each.score, colourOf(each.action, actions))));
+    if (!isAnswered) {
+      const waiting = actions.length ? "Watching…" : "Type some actions to see which it shows.";
+      return setText(byId("verdict"), row ? sentence(row.error) : waiting);
+    }
+    const remark = row.is_corrected ? "your label" : row.score === null ? "" : `${percent(row.score)} sure`;
+    byId("verdict").replaceChildren(element("b", {}, row.action ?? NONE), ` ${remark}`);
+    byId("answer").replaceChildren(...[...actions, NONE].map((name) => new Option(name)));
+    byId("answer").selectedIndex = row.action === null ? actions.length : actions.indexOf(row.action);
+  }
+
+  async #change(...request) {
+    try {
+      await send(...request);
+      this.#status.clear();
+      this.onChange();
+    } catch (error) {
+      this.#status.error(`That was not saved: ${error.message}`);
+    }
+  }
+}

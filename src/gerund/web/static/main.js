@@ -1,0 +1,128 @@
+// The page's state, and the labelling of the whole folder that keeps it fresh.
+
+import { megabytes, setUpAdding } from "./adding.js";
+import { ask, send } from "./api.js";
+import { Detail } from "./detail.js";
+import { byId, counted, element, sentence } from "./dom.js";
+import { Grid } from "./grid.js";
+import { setUpSearch } from "./search.js";
+import { Status } from "./status.js";
+import { TaskRunner } from "./task.js";
+
+const state = { videos: new Map(), rows: new Map(), actions: [], chosen: null, uploadLimit: 0 };
+const [pageStatus, labelStatus] = [new Status("page-status"), new Status("label-status")];
+const labeller = new TaskRunner("label", labelStatus);
+const otherTabs = new BroadcastChannel("gerund");
+const grid = new Grid(state, open);
+const detail = new Detail(state, { onRows: takeRows, onChange: changedHere });
+const leaveSearch = setUpSearch(state, refresh, open);
+const field = byId("actions");
+let task = null;
+let unread = null; // Actions that were sent, and whose names have not come back yet.
+
+function open(video, event, time) {
+  detail.open(video, time);
+  grid.draw();
+  // From the keyboard, and on a narrow screen, go on to the player. Escape leads back.
+  if (event?.detail === 0) byId("detail").focus({ preventScroll: true });
+  if (matchMedia("(max-width: 900px)").matches) byId("detail").scrollIntoView();
+}
+
+function takeRows(rows) {
+  for (const row of rows) state.rows.set(row.id, row);
+  grid.draw();
+  detail.draw();
+}
+
+async function refresh() {
+  try {
+    const library = await ask("GET", "/videos");
+    state.videos = new Map(library.videos.map((video) => [video.id, video]));
+    state.uploadLimit = library.upload_limit;
+    byId("folder").textContent = library.folder ?? "";
+    byId("limit").textContent = `Up to ${megabytes(library.upload_limit)} each. Nothing leaves this computer.`;
+    if (state.chosen && !state.videos.has(state.chosen.id)) detail.open(null);
+    pageStatus.clear();
+    grid.draw();
+    return library;
+  } catch (error) {
+    pageStatus.error(sentence(error.message), "Reload", () => location.reload());
+  }
+}
+
+// Until their new ones come, videos keep the rows that they have for the same actions.
+async function label(actions) {
+  let isStarted = false;
+  unread = actions;
+  const onNews = (report) => {
+    if (!isStarted && report.progress !== null) {
+      isStarted = true;
+      [task, unread] = [report.id, null];
+      byId("download").disabled = false;
+      if (JSON.stringify(report.actions) !== JSON.stringify(state.actions)) state.rows.clear();
+      for (const row of state.rows.values()) row.isStale = true;
+      state.actions = report.actions;
+      takeRows(report.rows);
+      detail.ask();
+    } else if (report.rows.length) takeRows(report.rows);
+  };
+  const doing = (report, done) =>
+    report.progress === null
+      ? "Reading the actions"
+      : `Labelled ${done.toLocaleString()} of ${counted(state.videos.size, "video")}`;
+  await labeller.start({ actions }, { doing, onNews, again: () => label(actions) });
+  if (unread === actions && !labeller.isRunning) unread = null;
+}
+
+async function changed() {
+  if ((await refresh()) && (unread || state.actions.length)) label(unread ?? state.actions);
+}
+
+function changedHere() {
+  otherTabs.postMessage("changed");
+  return changed();
+}
+
+async function download() {
+  try {
+    const csv = await (await send("GET", `/tasks/${task}/labels.csv`)).blob();
+    element("a", { href: URL.createObjectURL(csv), download: "labels.csv" }).click();
+  } catch (error) {
+    labelStatus.error(sentence(error.message), "Label again", changed);
+  }
+}
+
+byId("actions-form").onsubmit = (event) => {
+  event.preventDefault();
+  if (!field.value.trim()) {
+    labeller.stop();
+    return labelStatus.error("Type one or more actions, with commas between them.");
+  }
+  leaveSearch();
+  label(field.value);
+  refresh();
+};
+field.onkeydown = (event) => {
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+  event.preventDefault();
+  field.form.requestSubmit();
+};
+addEventListener("keydown", (event) => {
+  if (event.key === "/" && !event.target.matches("textarea, [type=search], select")) {
+    event.preventDefault();
+    byId("query").focus();
+  } else if (event.key === "Escape" && byId("detail").contains(event.target)) {
+    document.querySelector("#left > section:not([hidden]) .tile[tabindex='0']")?.focus();
+  }
+});
+byId("download").onclick = download;
+otherTabs.onmessage = changed;
+setUpAdding(state, async (video) => {
+  await changedHere();
+  open(video);
+});
+
+const library = await refresh();
+field.value ||= library?.actions ?? "";
+if (library?.actions && !unread && !task) label(library.actions);
+else if (document.activeElement === document.body) field.focus();

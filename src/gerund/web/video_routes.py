@@ -1,0 +1,126 @@
+"""The API of the videos: listing, adding, showing and correcting them."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import FileResponse
+
+from gerund.errors import UsageError
+from gerund.web.bodies import Corrected, Offered
+from gerund.web.corrections import Corrections
+from gerund.web.library import Library
+from gerund.web.media import PIECE_SECONDS, Media, piece_count
+from gerund.web.refusal import RefusalError
+
+_PLAYED_TYPES = dict.fromkeys((".mp4", ".m4v", ".mov"), "video/mp4")
+_PLAYED_TYPES |= dict.fromkeys((".webm", ".mkv"), "video/webm")
+_KEPT = {"Cache-Control": "private, max-age=86400"}
+
+
+def video_routes(library: Library, corrections: Corrections) -> APIRouter:
+    routes, uploads = APIRouter(), library.uploads
+
+    @routes.get("/videos")
+    def list_videos() -> dict[str, Any]:
+        """The folder as it is now, and the actions that it was last labelled with."""
+        videos = []
+        for entry in library.scan():
+            with suppress(RefusalError, OSError):  # It has just gone.
+                videos.append(entry.to_dict())
+        name = library.folder and (library.folder.name or str(library.folder))
+        return {
+            "folder": name and str(name).encode(errors="backslashreplace").decode(),
+            "actions": corrections.last_actions(library.key),
+            "upload_limit": uploads.limit,
+            "videos": videos,
+        }
+
+    @routes.post("/uploads", status_code=201)
+    async def upload(request: Request, name: str = "video") -> dict[str, Any]:
+        """The body is the file itself, and not a form."""
+        if request.headers.get("content-type", "").startswith("multipart/"):
+            raise UsageError("send the file itself as the body, and not a form")
+        uploads.check_size(int(request.headers.get("content-length", 0)))
+        return library.uploaded(await uploads.receive(name, request.stream())).to_dict()
+
+    @routes.delete("/uploads/{video}", status_code=204)
+    def remove_upload(video: str) -> None:
+        if not (entry := library.entry(video)).is_upload:
+            raise RefusalError(403, "only an upload can be removed")
+        uploads.remove(Path(entry.path()))
+
+    return routes
+
+
+def media_routes(library: Library, media: Media) -> APIRouter:
+    routes = APIRouter()
+    # Each kind waits apart from the other, and neither holds up the rest of the API.
+    for_thumbnails, for_pieces = CapacityLimiter(2), CapacityLimiter(2)
+
+    @routes.get("/videos/{video}")
+    def details(video: str) -> dict[str, Any]:
+        entry = library.entry(video)
+        extent = media.extent(entry.path())
+        return entry.to_dict() | {
+            "duration": extent.duration,
+            "warning": extent.warning,
+            "may_play": Path(entry.name).suffix.lower() in _PLAYED_TYPES,
+            "pieces": piece_count(extent.duration),
+            "piece_seconds": PIECE_SECONDS,
+        }
+
+    @routes.get("/videos/{video}/file")
+    def file(video: str) -> FileResponse:
+        """As it is, whole or by ranges."""
+        entry = library.entry(video)
+        kind = _PLAYED_TYPES.get(Path(entry.name).suffix.lower(), "application/octet-stream")
+        return FileResponse(entry.path(), media_type=kind)
+
+    @routes.get("/videos/{video}/thumbnail")
+    async def thumbnail(
+        video: str, at: Annotated[float | None, Query(ge=0, lt=1e9)] = None
+    ) -> Response:
+        jpeg = await to_thread.run_sync(
+            lambda: media.thumbnail(library.entry(video).path(), at), limiter=for_thumbnails
+        )
+        return Response(jpeg, media_type="image/jpeg", headers=_KEPT)
+
+    @routes.get("/videos/{video}/piece")
+    async def piece(video: str, number: Annotated[int, Query(ge=0)] = 0) -> Response:
+        """Some seconds of it, as an MP4 that every browser plays."""
+        mp4 = await to_thread.run_sync(
+            lambda: media.piece(library.entry(video).path(), number), limiter=for_pieces
+        )
+        return Response(mp4, media_type="video/mp4", headers=_KEPT)
+
+    return routes
+
+
+def correction_routes(library: Library, corrections: Corrections, media: Media) -> APIRouter:
+    routes = APIRouter()
+
+    @routes.get("/corrections")
+    def list_corrections() -> list[dict[str, Any]]:
+        """Those of this library's videos, for any actions, the newest first."""
+        return [
+            {"id": video.id, "video": video.name, "action": each.action, "actions": each.offered}
+            for video, each in corrections.matched(library.scan(), corrections.all())
+        ]
+
+    @routes.put("/videos/{video}/correction", status_code=204)
+    def correct(video: str, body: Corrected) -> None:
+        """Say what the video shows. It is an example from then on."""
+        if body.action is not None and body.action not in body.actions:
+            raise UsageError(f"{body.action!r} is not among the actions")
+        entry = library.entry(video)
+        media.thumbnail(entry.path(), None)  # An example that cannot be read would stop all labels.
+        corrections.put(entry, body.actions, body.action)
+
+    @routes.delete("/videos/{video}/correction", status_code=204)
+    def withdraw(video: str, body: Offered) -> None:
+        corrections.remove(library.entry(video), body.actions)
+
+    return routes

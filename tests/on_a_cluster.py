@@ -1,0 +1,43 @@
+"""Run by `test_cluster.py` in a namespace of its own, in the folder of the clips."""
+
+import sys
+from pathlib import Path
+
+import local_cluster
+
+import gerund
+
+NOTES = Path("notes")
+
+
+def notes(what):
+    return [line for line in NOTES.read_text().splitlines() if line.startswith(what)]
+
+
+def main(model, workers_cache):
+    options = {"descriptors": f"{Path(__file__).with_name('own.py')}:Logged", "device": "cpu"}
+    options |= {"method": "appearance+logged", "models": {"appearance": model}}
+    clips = [*gerund.read_manifest("list.csv"), gerund.Clip(Path("0.mp4").read_bytes(), "bytes")]
+    expected = [*gerund.Recognizer("red, green, blue", cache=False, **options).label_many(clips)]
+    with local_cluster.cluster([1, 1], GERUND_CACHE=workers_cache):
+        recognizer = gerund.Recognizer("red, green, blue", ray=local_cluster.ADDRESS, **options)
+        NOTES.write_text("")
+        answers, is_killed = [], False
+        for each in recognizer.label_many(clips):
+            answers.append(each)
+            if not is_killed and len(notes("made")) == 2:
+                local_cluster.kill_the_last_node()
+                is_killed = len(notes("called")) < len(clips) - 20
+        assert is_killed
+        assert answers == expected
+        assert len(notes("made")) <= 3
+
+        NOTES.write_text("")
+        readable = [clip for clip, each in zip(clips, expected, strict=True) if not each.error]
+        assert [*recognizer.label_many(readable)] == [each for each in expected if not each.error]
+        assert not NOTES.read_text()
+    assert not [*Path(workers_cache).glob("*.sqlite3*")]
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

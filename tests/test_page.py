@@ -1,0 +1,186 @@
+"""The page, in headless Chromium."""
+
+import os
+import shutil
+
+import pytest
+from footage import plain, sequence, write
+from playwright.sync_api import expect, sync_playwright
+
+CHROMIUM = next(
+    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+)
+MARKUP = "<img src=x onerror=alert(1)>"
+
+pytestmark = pytest.mark.skipif(not (CHROMIUM or os.environ.get("CI")), reason="no Chromium")
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        # Playwright's own flags stop its background traffic, and no name resolves.
+        offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=[offline, "--disable-quic"])
+
+
+@pytest.fixture
+def visit(browser, serve):
+    """Every page must load nothing from elsewhere, raise no error and open no dialog."""
+    context, faults = browser.new_context(viewport={"width": 1400, "height": 900}), []
+
+    def open_page(folder, actions="red, green, blue", **options):
+        address = str(serve(folder, **options).base_url)
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
+        page.on("request", lambda request: address in request.url or faults.append(request.url))
+        page.goto(address)
+        if actions:
+            ask(page, actions)
+        return page
+
+    yield open_page
+    context.close()
+    assert not faults
+
+
+def ask(page, actions):
+    page.get_by_label("Actions to look for").fill(actions)
+    page.keyboard.press("Enter")
+
+
+def group(page, name):
+    return page.get_by_role("region", name=name, exact=True).locator(".caption")
+
+
+def colour_on_screen(page, channel):
+    page.wait_for_function(
+        """channel => {
+            const canvas = new OffscreenCanvas(1, 1).getContext("2d");
+            canvas.drawImage(document.querySelector("video"), 0, 0, 1, 1);
+            return canvas.getImageData(0, 0, 1, 1).data[channel] > 180;
+        }""",
+        arg=channel,
+    )
+
+
+def test_labelling_correcting_and_downloading(visit, clips):
+    write(clips / "dim.mp4", plain("blue") // 2)
+    (clips / "broken.mp4").write_text("no video")
+    page = visit(clips)
+
+    expect(group(page, "blue")).to_have_text(["blue.mp4", "dim.mp4"])
+    expect(group(page, "Cannot be read")).to_have_text(["broken.mp4"])
+    page.get_by_label("Least sure first").check()
+    expect(group(page, "blue")).to_have_text(["dim.mp4", "blue.mp4"])
+    page.get_by_title("broken.mp4").click()
+    expect(page.locator("#video-status")).to_contain_text("it is text, not a video")
+
+    other_tab = page.context.new_page()
+    other_tab.goto(page.url)
+    page.get_by_title("red.mp4").click()
+    expect(page.locator("#verdict b")).to_have_text("red")
+    page.get_by_label("It really shows").select_option("green")
+    page.get_by_role("button", name="Save").click()
+    expect(group(page, "green")).to_have_text(["green.mp4", "red.mp4"])
+    expect(group(other_tab, "green")).to_have_text(["red.mp4", "green.mp4"])
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download CSV").click()
+    assert '"red.mp4","green","",True' in download.value.path().read_text("utf-8-sig")
+    page.get_by_role("button", name="Undo").click()
+    expect(group(page, "red")).to_have_text(["red.mp4"])
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.mp4", "libx264"), ("a.avi", "mpeg4"), ("a.mov", "mpeg4")]
+)
+def test_any_format_plays_and_hits_and_segments_lead_to_their_second(visit, tmp_path, name, codec):
+    write(tmp_path / name, sequence(("red", 250), ("green", 125), ("blue", 250)), codec)
+    page = visit(tmp_path)
+
+    page.get_by_role("searchbox").fill("blue")
+    page.keyboard.press("Enter")
+    page.locator("#hit-tiles .tile").first.click()
+    expect(page.locator("#clock")).to_have_text("0:15 / 0:25")
+    colour_on_screen(page, 2)
+
+    lane = page.locator(".lane").first
+    lane.click(position={"x": lane.bounding_box()["width"] * 9.5 / 25, "y": 5})
+    expect(page.locator("#clock")).to_have_text("0:09 / 0:25")
+    colour_on_screen(page, 0)
+    page.get_by_role("button", name="Play", exact=True).click()
+    colour_on_screen(page, 1)
+    expect(page.get_by_role("button", name="Pause")).to_be_visible()
+
+
+def test_dropping_a_video_into_an_empty_page(visit, clips):
+    page = visit(None, actions=None, forced_choice=False)
+    expect(page.get_by_text("No videos yet")).to_be_visible()
+    page.get_by_role("button", name="Label").click()
+    expect(page.locator("#label-status")).to_contain_text("Type one or more actions")
+    ask(page, "red, green")
+
+    files = {
+        "dark.mp4": write(clips / "dark.mp4", sequence(("black", 10))).read_bytes(),
+        "notes.txt": b"text",
+    }
+    dropped = page.evaluate_handle(
+        """files => {
+            const data = new DataTransfer();
+            for (const [name, bytes] of files)
+                data.items.add(new File([new Uint8Array(bytes)], name));
+            return data;
+        }""",
+        [[name, [*data]] for name, data in files.items()],
+    )
+    page.dispatch_event("body", "drop", {"dataTransfer": dropped})
+
+    expect(page.locator("#verdict b")).to_have_text("None of these")
+    expect(page.locator("#upload-status")).to_contain_text("notes.txt was not added: it is text")
+
+
+def test_why_and_that_text_stays_text(visit, clips, tiny_paper, tiny_captioner, monkeypatch):
+    monkeypatch.setattr("gerund.models.captioner.Captioner.answer", lambda *_: [MARKUP] * 3)
+    (clips / "red.mp4").rename(clips / f"{MARKUP}.mp4")
+    options = {"models": tiny_paper, "observers": [str(tiny_captioner)], "engine": "torch"}
+    page = visit(clips, f"red, blue, {MARKUP}", **options)
+
+    page.get_by_title(f"{MARKUP}.mp4").click()
+    page.get_by_role("button", name="Why?").click()
+
+    expect(page.get_by_role("list", name="Captions")).to_contain_text(MARKUP)
+    expect(page.get_by_role("list", name="Objects").locator("li")).to_have_count(3)
+    expect(page.locator("#explanation")).to_contain_text("motion alone: red")
+    expect(page.locator("#ranking")).to_contain_text(MARKUP)
+    expect(page.locator("img[src=x]")).to_have_count(0)
+
+
+def test_progress_cancelling_and_carrying_on(visit, clips, gate):
+    write(clips / "slow.mp4", plain("red", 11))
+    page = visit(clips)
+
+    expect(page.locator("#label-status")).to_contain_text("Labelled 3 of 4 videos")
+    page.get_by_role("button", name="Cancel").click()
+    expect(group(page, "Not labelled yet")).to_have_text(["slow.mp4"])
+    gate.set()
+    page.get_by_role("button", name="Carry on").click()
+    expect(group(page, "red")).to_have_count(2)
+
+
+def test_by_keyboard_alone(visit, clips):
+    page = visit(clips, actions=None)
+    expect(page.get_by_label("Actions to look for")).to_be_focused()
+    page.keyboard.type("red, green, blue\n")
+    expect(group(page, "red")).to_have_count(1)
+    expect(page.locator("#label-status")).to_be_empty()
+
+    for key in ("Tab", "Tab", "Tab", "ArrowRight", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("#verdict b")).to_have_text("green")
+    page.keyboard.press("Tab")
+    expect(page.get_by_role("button", name="Play", exact=True)).to_be_focused()
+    page.keyboard.press("Escape")
+    expect(page.locator(".tile:focus")).to_have_attribute("title", "green.mp4")
+    page.keyboard.press("/")
+    expect(page.get_by_role("searchbox")).to_be_focused()
