@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import secrets
 import signal
 import socket
 import struct
@@ -36,6 +37,7 @@ def cluster(cores: Sequence[int], **variables: str) -> Iterator[None]:
     """A node for each of `cores`, the head first. Only they get the `variables`."""
     if not is_isolated():
         raise RuntimeError(f"run this under: {' '.join(ISOLATED)}")
+    os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex()
     with socket.socket() as handle:
         fcntl.ioctl(handle, _SET_FLAGS, struct.pack("16sH22x", b"lo", _UP))
     with TemporaryDirectory(

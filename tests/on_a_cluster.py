@@ -30,7 +30,7 @@ def main(model, workers_cache):
                 is_killed = len(notes("called")) < len(clips) - 20
         assert is_killed
         assert answers == expected
-        assert len(notes("made")) <= 3
+        assert len(notes("made")) == 3  # Once a worker, and once for the one that takes over.
 
         NOTES.write_text("")
         readable = [clip for clip, each in zip(clips, expected, strict=True) if not each.error]

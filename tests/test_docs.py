@@ -18,7 +18,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"(?:`(\S+)`:\n\n)?^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # Other tests run a server and a cluster. The rest needs whole data sets, or heavy libraries.
 LEFT_OUT = re.compile(
-    r"gerund serve|--ray|TEXTS|paper-exact|owner/name|import fiftyone|from datasets"
+    r"gerund serve|--ray|TEXTS|DATA|paper-exact|owner/name|import fiftyone|from datasets"
 )
 
 VIDEOS = """
@@ -45,7 +45,9 @@ def workspace(tmp_path, monkeypatch, tiny, tiny_paper, tiny_captioner):
         *VIDEOS.split(),
         *(f"{folder}/{each}/a.mp4" for folder in CLASS_FOLDERS for each in classes),
     ]
-    names += [f"UCF-101/{each}/v_{each}_g01_c01.avi" for each in ("Archery", "Biking")]
+    names += [
+        f"UCF-101/{each}/v_{each}_g01_c01.avi" for each in ("Archery", "Biking", "YoYo", "Typing")
+    ]
     for count, name in enumerate(names, 5):
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         write(name, plain("red", count), "mpeg4")
