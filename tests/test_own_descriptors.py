@@ -91,6 +91,14 @@ def test_the_command_loads_it_by_name(command, clips, name):
     assert (done.code, done.out.split()[-2]) == (0, "red")
 
 
+def test_what_it_prints_stays_out_of_the_results(command, clips, monkeypatch):
+    describe = Colour.describe
+    monkeypatch.setattr(Colour, "describe", lambda *call: print("hello") or describe(*call))
+    done = command("label", clips, "-a", COLOURS, "--descriptor=own:Colour", "-mcolour", "-fjson")
+
+    assert (len(json.loads(done.out)), done.err) == (3, "hello\n" * 3)
+
+
 def test_nothing_is_loaded_unless_it_is_named(command, clips, monkeypatch):
     (clips / "pose.py").write_text("raise SystemExit('it was loaded')")
     monkeypatch.chdir(clips)

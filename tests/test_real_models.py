@@ -182,3 +182,14 @@ def test_decoded_frames_get_the_files_action(samples):
         frames = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
 
     assert gerund.label(frames, "surfing, sitting in a car").action == "sitting in a car"
+
+
+def test_the_number_of_cores_changes_no_embedding(samples, tmp_path):
+    call = [sys.executable, "-m", "gerund", "export", samples / CLIPS[0], "--no-cache"]
+    for cores in ("1", ""):
+        output = ["--device=cpu", "-o", tmp_path / f"cores{cores}.npz"]
+        subprocess.run([*call, *output], env=os.environ | {"GERUND_CORES": cores}, check=True)
+
+    np.testing.assert_equal(
+        *(dict(np.load(tmp_path / name)) for name in ("cores1.npz", "cores.npz"))
+    )

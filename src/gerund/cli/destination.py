@@ -4,7 +4,7 @@ import io
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext, redirect_stdout
 from enum import StrEnum
 from pathlib import Path
 from typing import TextIO, TypeVar
@@ -28,13 +28,12 @@ class Destination:
         self.has_colour = self._is_terminal and not is_plain
 
     def write(self, text: str | bytes) -> None:
-        if isinstance(text, bytes):
-            self._stream.buffer.write(text)
-        elif self._is_terminal:
-            tqdm.write(text, self._stream, end="")
-        else:
-            self._stream.write(text)
-        self._stream.flush()
+        with tqdm.external_write_mode(sys.stderr) if self._is_terminal else nullcontext():
+            if isinstance(text, bytes):
+                self._stream.buffer.write(text)
+            else:
+                self._stream.write(text)
+            self._stream.flush()
 
 
 def format_for(output: Path | None, formats: type[AnyFormat]) -> AnyFormat:
@@ -54,7 +53,9 @@ def destination(
         if isinstance(sys.stdout, io.TextIOWrapper):
             encoding = None if output_format == Format.TABLE else "utf-8"
             sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
-        yield Destination(sys.stdout)
+        results = Destination(sys.stdout)
+        with redirect_stdout(sys.stderr):  # Ray prints its news, and a user's descriptor may too.
+            yield results
         return
     _refuse_to_destroy(output, inputs)
     # Without the byte order mark, Excel reads a CSV file in the local code page.

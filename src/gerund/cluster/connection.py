@@ -6,9 +6,9 @@ import socket
 from typing import Any, NamedTuple
 
 from gerund.errors import GerundError, UsageError, cause
-from gerund.models.engine import MAX_WORKERS
 
 _PATIENCE_SECONDS = 10
+_MOST_CORES = 8
 
 
 class ClusterError(GerundError):
@@ -30,6 +30,8 @@ def connect(address: str) -> Any:
     with its dashboard and its usage reports off.
     """
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    os.environ.setdefault("RAY_DEDUP_LOGS", "0")  # Or it prints what it held back, at exit.
+    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
     import ray
 
     if ray.is_initialized():
@@ -55,7 +57,7 @@ def seats_in(nodes: list[dict[str, Any]], needs_gpu: bool) -> Seats:
         return Seats(sum(min(machine) for machine in machines), cores, 1)
     choices = (
         Seats(sum(cores // size for cores, _ in machines), size, 0)
-        for size in range(1, MAX_WORKERS + 1)
+        for size in range(1, _MOST_CORES + 1)
     )
     # Each worker holds the models, so a few idle cores are worth fewer workers.
     seats = max(choices, key=lambda each: each.workers * (each.cores - 0.25))

@@ -3,6 +3,7 @@
 import logging
 import os
 import pickle
+import warnings
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import replace
 
@@ -32,6 +33,8 @@ def run_lots(
         max_concurrent_calls_per_actor=2,  # One lot starts while the other ends.
         enable_true_multi_threading=True,
     )
+    # Without a limit on retries, the lots of a lost node would wait for ever.
+    warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated", module=__name__)
     dataset = data.from_items(rows, override_num_blocks=len(rows)).map_batches(
         Worker,
         batch_size=None,

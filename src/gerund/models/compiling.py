@@ -39,6 +39,7 @@ def _settings() -> dict[str, object]:
     return {
         "PERFORMANCE_HINT": "THROUGHPUT",
         "NUM_STREAMS": workers(),
+        "INFERENCE_NUM_THREADS": workers(),  # A second thread in a stream changes the numbers.
         "DYNAMIC_QUANTIZATION_GROUP_SIZE": 128,
         "ENABLE_CPU_PINNING": False,  # Two pinned models often share a core and idle another.
         "CACHE_MODE": "OPTIMIZE_SIZE",  # A plan refers to the weights, and holds no copy of them.

@@ -8,7 +8,7 @@ from gerund.errors import UsageError
 from gerund.models.model import Model, Tower
 from gerund.vectors import Array, Floats
 
-MAX_WORKERS = 8  # Each holds a decoder and a model's activations.
+_MOST_UNASKED = 16  # Each holds a decoder and a model's activations.
 
 
 class Network(Protocol):
@@ -32,13 +32,16 @@ class Engine(Protocol):
 
 def workers() -> int:
     """How many decoders, and how many model calls, run at once on a CPU."""
-    return min(cores(), MAX_WORKERS)
+    return _chosen_cores() or min(cores(), _MOST_UNASKED)
 
 
 def cores() -> int:
-    if chosen := os.environ.get("GERUND_CORES", "").strip():
-        if not (chosen.isdecimal() and 0 < int(chosen) <= 4096):
-            raise UsageError(f"GERUND_CORES must be a whole number from 1 to 4096, not {chosen!r}")
-        return int(chosen)
     affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
+    return _chosen_cores() or (len(affinity(0)) if affinity else os.cpu_count()) or 1
+
+
+def _chosen_cores() -> int | None:
+    chosen = os.environ.get("GERUND_CORES", "").strip()
+    if chosen and not (chosen.isdecimal() and 0 < int(chosen) <= 1024):
+        raise UsageError(f"GERUND_CORES must be a whole number from 1 to 1024, not {chosen!r}")
+    return int(chosen) if chosen else None
