@@ -130,6 +130,11 @@ def test_other_actions_share_the_models_and_leave_the_first_alone(recognizer, cl
     assert second.label(clips / "blue.mp4") == recognizer("green, blue").label(clips / "blue.mp4")
 
 
+@pytest.mark.parametrize("text", ["1,200.5", "1.200,5", "1\xa0200,5", "1.2005E+03", "２０:００.５"])
+def test_a_time_as_a_spreadsheet_writes_it(text):
+    assert seconds_of(text, "start") == 1200.5
+
+
 @given(st.integers(0, 10**8))
 def test_a_time_is_read_as_it_is_written(milliseconds):
     seconds = milliseconds / 1000

@@ -12,6 +12,7 @@ from gerund.text_files import DELIMITERS, delimiter_hint, text_blocks
 from gerund.video.discovery import VIDEO_SUFFIXES
 
 _TITLE_LINES = 10
+_REMARKS = ("# ", "```")
 
 
 def text_rows(stream: io.BufferedReader) -> Iterator[Row]:
@@ -59,7 +60,7 @@ def _table(
     try:
         for row in reader:
             cells = [cell.strip() for cell in row]
-            if any(cells) and not cells[0].startswith("# "):
+            if any(cells) and not cells[0].startswith(_REMARKS):
                 problem = None
                 if any(cells[width:]):
                     problem = (
@@ -90,4 +91,4 @@ def _path_on(line: str) -> str:
 
 
 def _is_idle(line: str) -> bool:
-    return not line.strip().strip(DELIMITERS) or line.lstrip().startswith("# ")
+    return not line.strip().strip(DELIMITERS) or line.lstrip().startswith(_REMARKS)

@@ -31,6 +31,8 @@ class Stamp(NamedTuple):
         except (FileNotFoundError, NotADirectoryError):
             hint = "; download it first" if "://" in path else ""
             raise VideoError(f"no such file or folder{hint}") from None
+        except UnicodeEncodeError:
+            raise VideoError("the name cannot be spelled in this system's locale") from None
         if stat.S_ISDIR(status.st_mode):
             raise VideoError("it is a folder, where one video is expected")
         if not stat.S_ISREG(status.st_mode):

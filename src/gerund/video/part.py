@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -12,7 +13,9 @@ from gerund.errors import VideoError
 from gerund.video.sampling import Span
 from gerund.video.source import Extent
 
-_TIME = re.compile(r"(\d+(?::[0-5]?\d){0,2})?(?:([.,])(\d*))?\s*s?", re.ASCII)
+_TIME = re.compile(r"(\d+(?::[0-5]?\d){0,2})?(?:([.,])(\d*))?(e[+-]?\d+)?\s*s?", re.ASCII)
+# With a mark between the thousands that cannot be the decimal one.
+_GROUPED = re.compile(r"\d{1,3}(?:( )\d{3}(?:[.,]\d+)?|(,)\d{3}\.\d+|(\.)\d{3},\d+)")
 _LATEST = 10**9  # seconds
 _SLACK = 0.5  # Seconds by which an end may be too late unremarked, since lists round them.
 
@@ -60,7 +63,7 @@ def seconds_of(given: object, name: str) -> float | None:
     elif given is None or str(given).strip().lower() in ("", "nan", "<na>", "nat"):
         seconds = math.nan
     elif isinstance(given, str):
-        seconds = _written(given.strip())
+        seconds = _written(unicodedata.normalize("NFKC", given).strip().lower())
     if math.isnan(seconds):
         return None
     if not 0 <= seconds < _LATEST:
@@ -72,11 +75,13 @@ def seconds_of(given: object, name: str) -> float | None:
 
 def _written(text: str) -> float:
     """Negative where it is no time. `1,500` is none, since it could be either of two."""
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace("".join(grouped.groups("")), "")
     match = _TIME.fullmatch(text) if len(text) < 40 else None
     if not match or not (match[1] or match[3]):
         return -1
     whole, mark, fraction = match[1] or "0", match[2], match[3] or "0"
-    if mark == "," and len(fraction) == 3 and re.fullmatch(r"[1-9]\d{0,2}", whole):
+    if mark == "," and len(fraction) == 3 and not match[4] and re.fullmatch(r"[1-9]\d{0,2}", whole):
         return -1
     seconds = sum(int(each) * 60**place for place, each in enumerate(reversed(whole.split(":"))))
-    return float(f"{seconds}.{fraction}")
+    return float(f"{seconds}.{fraction}{match[4] or ''}")

@@ -97,7 +97,9 @@ export class Detail {
       return setText(byId("verdict"), row ? sentence(row.error) : waiting);
     }
     const remark = row.is_corrected ? "your label" : row.score === null ? "" : `${percent(row.score)} sure`;
-    byId("verdict").replaceChildren(element("b", {}, row.action ?? NONE), ` ${remark}`);
+    const others = row.is_corrected ? [] : (row.present ?? []).slice(1).map((each) => each.action);
+    const also = others.length ? `; in other parts, ${others.join(", ")}` : "";
+    byId("verdict").replaceChildren(element("b", {}, row.action ?? NONE), ` ${remark}${also}`);
     byId("answer").replaceChildren(...[...actions, NONE].map((name) => new Option(name)));
     byId("answer").selectedIndex = row.action === null ? actions.length : actions.indexOf(row.action);
   }

@@ -46,28 +46,28 @@ export class Grid {
   #section(key, videos) {
     const group = this.#groups.get(key) ?? this.#newGroup(key);
     const rest = videos.length - group.shown;
-    group.dot.style.background = colourOf(key, this.state.actions);
+    group.heading.style.borderColor = colourOf(key, this.state.actions);
     group.heading.hidden = key === WAITING && !this.state.actions.length;
     group.more.hidden = rest <= 0;
     setText(group.count, videos.length.toLocaleString());
     setText(group.more, `Show more (${rest.toLocaleString()} left)`);
     arrange(group.tiles, videos.slice(0, group.shown).map((video) => this.#tile(video)));
-    // Small groups share a line.
-    group.section.style.setProperty("--tiles", Math.min(videos.length, group.shown));
+    // Small groups share a line, and each has room for its name.
+    group.section.style.setProperty("--tiles", Math.max(Math.min(videos.length, group.shown), 2));
     return group.section;
   }
 
   #newGroup(key) {
     const name = key.description ?? key;
-    const [dot, count] = ["dot", "faint"].map((className) => element("span", { className }));
-    const heading = element("h2", { title: name }, dot, element("span", { className: "name" }, name), count);
+    const count = element("span", { className: "faint" });
+    const heading = element("h2", { title: name }, element("span", { className: "name" }, name), count);
     const tiles = element("div", { className: "tiles" });
     const more = button("", () => {
       group.shown += 4 * AT_FIRST;
       this.draw();
     });
     const section = element("section", { className: "group", ariaLabel: name }, heading, tiles, more);
-    const group = { section, heading, dot, count, tiles, more, shown: AT_FIRST };
+    const group = { section, heading, count, tiles, more, shown: AT_FIRST };
     this.#groups.set(key, group);
     return group;
   }

@@ -8,6 +8,7 @@ import { Grid } from "./grid.js";
 import { setUpSearch } from "./search.js";
 import { Status } from "./status.js";
 import { TaskRunner } from "./task.js";
+import { fitTilesTo } from "./tiles.js";
 
 const state = { videos: new Map(), rows: new Map(), actions: [], chosen: null, uploadLimit: 0 };
 const [pageStatus, labelStatus] = [new Status("page-status"), new Status("label-status")];
@@ -115,6 +116,7 @@ addEventListener("keydown", (event) => {
     document.querySelector("#left > section:not([hidden]) .tile[tabindex='0']")?.focus();
   }
 });
+fitTilesTo(byId("left"));
 byId("download").onclick = download;
 otherTabs.onmessage = changed;
 setUpAdding(state, async (video) => {

@@ -26,6 +26,7 @@ export function setUpSearch(state, refresh, onOpen) {
     const video = state.videos.get(hit.id);
     const made = tile(video, (event) => onOpen(video, event, hit.start), hit.start);
     made.badge.textContent = `${clock(hit.start)} · ${percent(hit.score)}`;
+    made.classList.toggle("weak", hit.score < 0.05);
     return made;
   }
 

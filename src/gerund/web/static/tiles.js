@@ -17,6 +17,15 @@ export function tile(video, onOpen, at) {
   return Object.assign(made, { badge });
 }
 
+export function fitTilesTo(container) {
+  const [least, gap] = [112, 10];
+  new ResizeObserver(([{ contentRect }]) => {
+    const room = contentRect.width + gap;
+    const side = Math.floor(room / Math.max(Math.floor(room / (least + gap)), 1)) - gap;
+    container.style.setProperty("--tile", `${side}px`);
+  }).observe(container);
+}
+
 // Tab stops at one tile, so that the player is never hundreds of presses away.
 export function keepOneTabStop(container) {
   const tiles = [...container.querySelectorAll(".tile")];
