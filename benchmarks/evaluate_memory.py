@@ -4,20 +4,16 @@ The files are a few bytes each, and the store is filled with random descriptions
 """
 
 import argparse
-import os
-import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 from clip_sets import print_heading, print_row
-from processes import peak_and_seconds
+from processes import apart, empty_store, peak_and_seconds
 
 from gerund.descriptors.juror import Setup
 from gerund.ensemble import Ensemble
 from gerund.evaluation.datasets import datasets
-from gerund.folders import converted_folder
 from gerund.methods import parse_method, toolkit_for
 from gerund.settings import Settings
 from gerund.shelf import stored_key
@@ -35,13 +31,8 @@ def main() -> None:
     parser.add_argument("--methods", nargs="*", default=["default", "paper"])
     options = parser.parse_args()
     print_heading(f"{options.videos:,} videos, 400 actions", "Peak, GB", "Seconds")
-    models = converted_folder()
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        os.environ["GERUND_CACHE"] = name
-        converted_folder().symlink_to(models)
-        with ProcessPoolExecutor(1) as apart:  # A child's peak is never below its parent's.
-            apart.submit(fill_store, folder / "videos", options.videos, options.methods).result()
+    with empty_store() as folder:
+        apart(fill_store, folder / "videos", options.videos, options.methods)
         command = ["evaluate", folder / "videos"]
         for method in options.methods:
             call = [*command, "--dataset=kinetics400", f"--method={method}"]

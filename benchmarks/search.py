@@ -1,9 +1,6 @@
 """How right `search` is with class names as queries, and how fast over 100 stored hours."""
 
 import logging
-import os
-import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from pathlib import Path
 from statistics import fmean
@@ -11,12 +8,11 @@ from statistics import fmean
 import clip_sets
 import numpy as np
 from clip_sets import SETS, print_heading, print_row
-from processes import peak_and_seconds
+from processes import apart, empty_store, peak_and_seconds
 
 import gerund
 from gerund.descriptors.juror import Setup
 from gerund.ensemble import Ensemble
-from gerund.folders import converted_folder
 from gerund.job import Job
 from gerund.methods import parse_method, toolkit_for
 from gerund.searching.catalogue import PAGE_WINDOWS, Catalogue, Page
@@ -56,20 +52,15 @@ def report_precision(sets: list[clip_sets.ClipSet]) -> None:
 
 
 def report_speed() -> None:
-    models, cache = converted_folder(), os.environ.get("GERUND_CACHE", "")
     print_heading("Stored", "Query", "Peak, GB", "Seconds")
     for videos, seconds in ((10, 3600), (100, 3600), (6000, 60)):
-        with tempfile.TemporaryDirectory() as name:
-            os.environ["GERUND_CACHE"], folder = name, Path(name, "videos")
-            converted_folder().symlink_to(models)
-            with ProcessPoolExecutor(1) as apart:  # A child's peak is never below its parent's.
-                apart.submit(fill_store, folder, videos, seconds).result()
+        with empty_store() as cache:
+            apart(fill_store, folder := cache / "videos", videos, seconds)
             for turn, query in enumerate(("surfing", "cooking", "a dog running", "surfing")):
                 figures = peak_and_seconds("search", query, folder)
                 print_row(
                     f"{videos:,} x {seconds} s", "new" if turn < 3 else "asked before", *figures
                 )
-    os.environ["GERUND_CACHE"] = cache
 
 
 def fill_store(folder: Path, videos: int, seconds: int) -> None:

@@ -13,7 +13,7 @@ from transformers import RobertaConfig
 
 import gerund
 from gerund import ModelError, Settings, UsageError
-from gerund.descriptors import descriptor
+from gerund.descriptors import juror
 from gerund.fitted import CALIBRATIONS
 from gerund.models import hub
 from gerund.models.runner import Runner
@@ -145,7 +145,7 @@ def test_a_setting_must_be_a_count(value):
 
 @pytest.mark.parametrize("method", ["objects", "sentences"])
 def test_a_fit_past_the_limit_is_refused_before_it_starts(paper, monkeypatch, towers_run, method):
-    monkeypatch.setattr(descriptor, "MAX_CELLS", 30)
+    monkeypatch.setattr(juror, "MAX_CELLS", 30)
 
     with pytest.raises(UsageError, match=r"3 actions times \d+ .* limit of 30"):
         paper(method=method)

@@ -50,7 +50,7 @@ def test_other_actions_decode_nothing(recognizer, clips, opened):
 def test_a_stored_answer_loads_no_model_and_reads_no_file(recognizer, clips, settled, monkeypatch):
     first = recognizer().label(clips / "red.mp4")
     monkeypatch.delattr(OpenVinoEngine, "load")
-    monkeypatch.delattr(shelf, "content_hash")
+    monkeypatch.delattr("gerund.video.file.content_hash")
 
     assert recognizer().label(clips / "red.mp4") == first
 
