@@ -56,6 +56,10 @@ def test_as_people_save_it(read, content):
     assert read(content) == CLIPS
 
 
+def test_an_id_is_not_taken_for_a_remark(read):
+    assert read("id,path\n# so far, so good\n# 1,a.mp4\n") == [Clip("a.mp4", "# 1")]
+
+
 def test_a_code_page_that_shows_only_far_down(read):
     content = "path,id\n" + "a.mp4,plain\n" * 30_000 + "a.mp4,café\n"
 

@@ -65,12 +65,14 @@ def test_stored_videos_are_judged_together_and_get_what_each_would_alone(
     alone = {video: labeller.label(video) for video in videos[:6]}
     videos[20:20] = [clips / "missing.mp4", write(clips / "new.mp4", plain("green", 11))]
     sizes, predict = [], Labeller.predict
-    monkeypatch.setattr(Labeller, "predict", lambda *c: sizes.append(len(c[1])) or predict(*c))
+    monkeypatch.setattr(
+        Labeller, "predict", lambda *c: sizes.append(len(c[1].videos)) or predict(*c)
+    )
     monkeypatch.setattr(channel, "_PATIENCE_SECONDS", 5)
 
     together = [*labeller.label_many(videos)]
 
-    assert sizes == [20, 1, 1, 28]
+    assert sizes == [21, 1, 28]
     assert [together.pop(20).error, together.pop(20).action] == ["no such file or folder", "green"]
     assert together == [*alone.values()] * 8
 

@@ -84,9 +84,11 @@ def _add(
     arrays.add_values("videos", [each.video or "" for each in videos])
     arrays.add_values("errors", [getattr(each, "error", "") for each in videos])
     arrays.add_values("warnings", [*map(_warning, videos)])
-    for problem in videos:
-        if isinstance(problem, Unreadable):
-            notice(f"{problem.video or 'a video'}: {problem.error}")
+    for row, each in enumerate(videos, first):
+        if isinstance(each, Unreadable):
+            notice(f"{each.video or f'row {row}'}: {each.error}")
+        elif warning := _warning(each):
+            notice(f"{each.video or f'row {row}'}: warning: {warning}")
     read = {first + at: each for at, each in enumerate(videos) if isinstance(each, Described)}
     rows = np.arange(first, first + len(videos))
     for name, matrix in _matrices([*read.values()], viewer, labeller):

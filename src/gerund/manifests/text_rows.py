@@ -60,7 +60,7 @@ def _table(
     try:
         for row in reader:
             cells = [cell.strip() for cell in row]
-            if any(cells) and not cells[0].startswith(_REMARKS):
+            if any(cells) and not _is_remark(cells):
                 problem = None
                 if any(cells[width:]):
                     problem = (
@@ -74,12 +74,16 @@ def _table(
         ) from None
 
 
+def _is_remark(cells: list[str]) -> bool:
+    """An id may start as a remark does, and its row must not be lost."""
+    has_video = any(cell.lower().endswith(VIDEO_SUFFIXES) for cell in cells[1:])
+    return cells[0].startswith(_REMARKS) and not has_video
+
+
 def _cells(line: str, delimiter: str) -> list[str]:
+    reader = csv.reader([line], delimiter=delimiter, skipinitialspace=True)
     try:
-        return [
-            cell.strip()
-            for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-        ]
+        return [cell.strip() for cell in next(reader)]
     except csv.Error as error:
         raise UsageError(f"it is not valid CSV: {error}") from None
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 from threading import Event
 from typing import Any, NamedTuple
 
-from gerund.actions.words import letters_of
+from gerund.actions.words import as_words
 from gerund.errors import GerundError, VideoError, cause
 from gerund.folders import data_folder, make_data_folder
 from gerund.video.file import VideoFile
@@ -105,18 +105,18 @@ class Corrections:
                 database.execute("INSERT INTO corrections VALUES (NULL, ?, ?, ?, ?, ?)", row)
 
     def _holding(self, actions: Sequence[str]) -> Iterator[tuple[Correction, str | None]]:
-        """One that names an action holds wherever that is offered, however it is spelled.
+        """One that names an action holds wherever that is offered, in any case.
 
         "None of these" holds until an action is added, which might be the right one.
         """
-        names = {letters_of(name): name for name in actions}
+        names = {as_words(name): name for name in actions}
         for each in self.all():
             if each.action is None:
-                if names.keys() <= {*map(letters_of, each.offered)}:
+                if names.keys() <= {*map(as_words, each.offered)}:
                     yield each, None
             elif each.action in actions:
                 yield each, each.action
-            elif name := names.get(letters_of(each.action)):
+            elif name := names.get(as_words(each.action)):
                 yield each, name
 
     @contextmanager

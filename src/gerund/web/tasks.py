@@ -12,7 +12,7 @@ from gerund.errors import GerundError, cause
 from gerund.messages import log
 from gerund.web.refusal import RefusalError
 
-MAX_RUNNING, MAX_KEPT, MAX_ROWS_AT_ONCE = 32, 64, 1000
+MAX_RUNNING, MAX_KEPT, MAX_ROWS_AT_ONCE = 32, 16, 1000
 
 
 class Task(Thread):

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import time
 from collections.abc import AsyncIterator
 from contextlib import closing
 from pathlib import Path
@@ -16,6 +17,7 @@ from gerund.video.file import VideoFile
 from gerund.web.refusal import RefusalError
 
 _LONGEST_NAME = 200  # bytes
+_ABANDONED_SECONDS = 3600
 
 
 class Uploads:
@@ -23,6 +25,9 @@ class Uploads:
 
     def __init__(self, folder: Path, megabytes: int) -> None:
         self.folder, self.limit = folder, megabytes * 10**6
+        for partial in folder.glob(".*.partial"):  # of a server that was killed
+            if time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
+                shutil.rmtree(partial, ignore_errors=True)
 
     def files(self) -> list[Path]:
         return sorted(self.folder.glob("[!.]*/*"), key=lambda file: file.name.casefold())
