@@ -32,6 +32,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=200_000)
     rows = parser.parse_args().rows
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     print_heading("Run", "Rows", "First row, s", "All, s", "MB at 1%, 50% and 99% of them")
     with empty_store() as folder:
         call = [*GERUND, "label", "--from", apart(write_manifest, folder, rows), "--format=jsonl"]
