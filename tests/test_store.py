@@ -72,7 +72,7 @@ def test_stored_videos_are_judged_together_and_get_what_each_would_alone(
 
     together = [*labeller.label_many(videos)]
 
-    assert sizes == [21, 1, 28]
+    assert sizes == [20, 1, 1, 28]
     assert [together.pop(20).error, together.pop(20).action] == ["no such file or folder", "green"]
     assert together == [*alone.values()] * 8
 
