@@ -180,6 +180,7 @@ def test_standard_input_is_read_as_it_comes(clips, monkeypatch):
     [
         (["--from", "list.csv", "red.mp4"], "either --from or paths"),
         (["--from", "list.csv", "-o", "list.csv"], "also an input"),
+        (["list.csv"], "give it to --from"),
         (["--from", "red.mp4"], "it is a video"),
         (["--from", "list.xlsx"], "save it as CSV"),
         (["--from", "gone.csv"], "gone.csv: No such file"),

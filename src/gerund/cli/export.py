@@ -43,7 +43,7 @@ def export(
     ray: options.Ray = None,
     no_cache: options.NoCache = False,
 ) -> None:
-    """Save embeddings with their times, and with actions each descriptor's scores, as arrays."""
+    """Save embeddings, and with actions their scores, as arrays."""
     from gerund import recognizer
     from gerund.arrays import check_npz
     from gerund.cli.destination import check_writable

@@ -1,5 +1,6 @@
 """Predictions as text, in each format."""
 
+import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -49,7 +50,8 @@ def _called(prediction: Prediction) -> str:
     name, times = prediction.video or "", (prediction.start, prediction.end)
     if times != (None, None):
         name += "  " + "-".join("" if each is None else time_text(each) for each in times)
-    return name if prediction.id in (None, prediction.video) else f"{prediction.id}  {name}"
+    is_its_path = f"{os.sep}{prediction.video}".endswith(f"{os.sep}{prediction.id}")
+    return name if prediction.id is None or is_its_path else f"{prediction.id}  {name}"
 
 
 def _runners_up(prediction: Prediction, top: int) -> tuple[Scored, ...]:

@@ -27,7 +27,7 @@ def sentences(
     device: options.Device = "auto",
     engine: options.Engine = "auto",
 ) -> None:
-    """Show which sentences of each action's description are kept."""
+    """Show which sentences of the descriptions are kept."""
     from gerund.cli.destination import destination, format_for
     from gerund.models.embedder import EMBEDDER
     from gerund.selection import select_sentences

@@ -10,7 +10,7 @@ from gerund.extras import require
 
 def serve(
     folder: Annotated[
-        str | None, Argument(metavar="[DIR]", help="The footage. Without it, only uploads.")
+        str | None, Argument(metavar="DIR", help="The footage. Without it, only uploads.")
     ] = None,
     port: Annotated[
         int | None, Option(min=0, max=65535, metavar="N", help="By default 8765, or a free one.")
@@ -29,7 +29,7 @@ def serve(
     device: options.Device = "auto",
     engine: options.Engine = "auto",
 ) -> None:
-    """Open a local page to label, search, watch and correct a folder of videos."""
+    """Label, search and correct a folder on a local page."""
     require("web", "The page", "fastapi", "uvicorn")
     from gerund.actions.action_list import action_list
     from gerund.web import server

@@ -46,7 +46,7 @@ def train_observer(
     engine: options.Engine = "auto",
     no_cache: options.NoCache = False,
 ) -> None:
-    """Train the paper's captioning Transformer on videos that have captions."""
+    """Train the paper's captioner on videos with captions."""
     from gerund.models.classifier import CLASSIFIER
     from gerund.training import run
 

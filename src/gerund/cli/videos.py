@@ -13,6 +13,8 @@ from gerund.manifests.manifest import Manifest
 from gerund.messages import notice
 from gerund.video.discovery import Unreadable, find_videos
 
+_LISTS = (".csv", ".tsv", ".parquet")
+
 
 def found_videos(
     paths: Sequence[str], purpose: str, are_needed: bool = True
@@ -42,6 +44,8 @@ def given_videos(
 ) -> Given:
     """What is wrong with a manifest's file, or with the start of a pipe, is told at once."""
     if (file := only(manifests, "--from")) is None:
+        if len(paths) == 1 and paths[0].lower().endswith(_LISTS) and os.path.isfile(paths[0]):
+            raise UsageError(f"{paths[0]} looks like a list of videos; give it to --from")
         found = found_videos(paths, purpose, are_needed)
         return Given(found, len(found), None)
     if paths:
