@@ -1,6 +1,7 @@
 """Run by `test_cluster.py` in a namespace of its own, in the folder of the clips."""
 
 import sys
+from itertools import islice
 from pathlib import Path
 
 import local_cluster
@@ -22,15 +23,12 @@ def main(model, workers_cache):
     with local_cluster.cluster([1, 1], GERUND_CACHE=workers_cache):
         recognizer = gerund.Recognizer("red, green, blue", ray=local_cluster.ADDRESS, **options)
         NOTES.write_text("")
-        answers, is_killed = [], False
-        for each in recognizer.label_many(clips):
-            answers.append(each)
-            if not is_killed and len(notes("made")) == 2:
-                local_cluster.kill_the_last_node()
-                is_killed = len(notes("called")) < len(clips) - 20
-        assert is_killed
-        assert answers == expected
-        assert len(notes("made")) == 3  # Once a worker, and once for the one that takes over.
+        answers = recognizer.label_many(clips)
+        first = [*islice(answers, 20)]
+        local_cluster.kill_the_last_node()
+        assert len(notes("called")) < len(clips) - 20
+        assert [*first, *answers] == expected
+        assert 3 <= len(notes("made")) <= 5  # Once a worker, and not once for each of 30 lots.
 
         NOTES.write_text("")
         readable = [clip for clip, each in zip(clips, expected, strict=True) if not each.error]

@@ -31,7 +31,10 @@ class Contrary(Colour):
 
 
 class Logged(Colour):
-    """It is slow, and notes in a file each time that it is made and called."""
+    """It notes in a file each time that it is made and called.
+
+    On a worker it waits for a second one, and the two are slow, so that one can be killed midway.
+    """
 
     name = "logged"
 
@@ -41,8 +44,14 @@ class Logged(Colour):
 
     def describe(self, frames):
         self._note("called")
-        time.sleep(0.05)
+        while "GERUND_CORES" in os.environ and self._times_made() < 2:
+            time.sleep(0.1)
+        time.sleep(0.05 * (self._times_made() == 2))
         return super().describe(frames)
+
+    def _times_made(self):
+        with open("notes") as file:
+            return file.read().count("made")
 
     def _note(self, what):
         with open("notes", "a") as file:
