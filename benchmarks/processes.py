@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
-from gerund.folders import converted_folder, make_cache_folder
+from gerund.folders import converted_folder, make_converted_folder
 
 GERUND = (sys.executable, "-m", "gerund")
 
@@ -54,8 +54,8 @@ def gigabytes(usage: resource.struct_rusage) -> float:
 
 @contextmanager
 def empty_store(has_models: bool = True) -> Iterator[Path]:
-    make_cache_folder()
-    (models := converted_folder()).mkdir(exist_ok=True)
+    make_converted_folder()
+    models = converted_folder()
     with TemporaryDirectory() as name, patch.dict(os.environ, GERUND_CACHE=name):
         if has_models:
             converted_folder().symlink_to(models)

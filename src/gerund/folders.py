@@ -32,3 +32,8 @@ def store_file() -> Path:
 
 def converted_folder() -> Path:
     return cache_folder() / "gerund-models"
+
+
+def make_converted_folder() -> None:
+    make_cache_folder()
+    converted_folder().mkdir(exist_ok=True)

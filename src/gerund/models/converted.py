@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from gerund.errors import ModelError, cause
-from gerund.folders import converted_folder, make_cache_folder
+from gerund.folders import converted_folder, make_converted_folder
 from gerund.messages import notice
 from gerund.models.hub import model_folder
 from gerund.models.model import Model
@@ -36,8 +36,7 @@ def made_once(name: str, fill: Callable[[Path], None]) -> Path:
         from filelock import FileLock
 
         try:
-            make_cache_folder()
-            folder.parent.mkdir(exist_ok=True)
+            make_converted_folder()
             with FileLock(f"{folder}.lock"):
                 if not folder.is_dir():
                     _make(folder, fill)
