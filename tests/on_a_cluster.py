@@ -5,14 +5,9 @@ from itertools import islice
 from pathlib import Path
 
 import local_cluster
+from own import NOTES, notes
 
 import gerund
-
-NOTES = Path("notes")
-
-
-def notes(what):
-    return [line for line in NOTES.read_text().splitlines() if line.startswith(what)]
 
 
 def main(model, workers_cache):
@@ -20,7 +15,7 @@ def main(model, workers_cache):
     options |= {"method": "appearance+logged", "models": {"appearance": model}}
     clips = [*gerund.read_manifest("list.csv"), gerund.Clip(Path("0.mp4").read_bytes(), "bytes")]
     expected = [*gerund.Recognizer("red, green, blue", cache=False, **options).label_many(clips)]
-    with local_cluster.cluster([1, 1], GERUND_CACHE=workers_cache):
+    with local_cluster.cluster([1, 1], GERUND_CACHE=workers_cache, ON_A_NODE="1"):
         recognizer = gerund.Recognizer("red, green, blue", ray=local_cluster.ADDRESS, **options)
         NOTES.write_text("")
         answers = recognizer.label_many(clips)

@@ -2,6 +2,7 @@
 
 import os
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -30,6 +31,13 @@ class Contrary(Colour):
         return np.roll(super().describe(frames), 1, axis=1)
 
 
+NOTES = Path("notes")
+
+
+def notes(what):
+    return [line for line in NOTES.read_text().splitlines() if line.startswith(what)]
+
+
 class Logged(Colour):
     """It notes in a file each time that it is made and called.
 
@@ -44,15 +52,11 @@ class Logged(Colour):
 
     def describe(self, frames):
         self._note("called")
-        while "GERUND_CORES" in os.environ and self._times_made() < 2:
+        while "ON_A_NODE" in os.environ and len(notes("made")) < 2:
             time.sleep(0.1)
-        time.sleep(0.05 * (self._times_made() == 2))
+        time.sleep(0.05 * (len(notes("made")) == 2))
         return super().describe(frames)
 
-    def _times_made(self):
-        with open("notes") as file:
-            return file.read().count("made")
-
     def _note(self, what):
-        with open("notes", "a") as file:
+        with NOTES.open("a") as file:
             print(what, os.getpid(), file=file)
