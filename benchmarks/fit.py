@@ -59,7 +59,7 @@ def main() -> None:
         replace(
             task,
             actions=ENSEMBLE.keep_sentences(
-                with_descriptions(task.actions, clips.texts), Settings()
+                with_descriptions(task.actions, clips.texts, "en"), Settings()
             ),
         )
         for task, clips in zip(tasks, sets, strict=True)

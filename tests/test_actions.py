@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from gerund import UsageError, read_actions
 from gerund.actions.action_list import MAX_ACTIONS, action_list
 from gerund.actions.files import PARSERS
-from gerund.actions.typed import HEADINGS, parse_typed
+from gerund.actions.lines import HEADINGS
+from gerund.actions.typed import parse_typed
 from gerund.actions.words import as_words
 
 TWO = ["surfing", "walking a dog"]

@@ -31,7 +31,7 @@ def folder(tmp_path):
 
 
 def sentences_of(actions, folder, language="en"):
-    described = with_descriptions(action_list(actions, language), folder)
+    described = with_descriptions(action_list(actions, language), folder, language)
     return dict(zip(described.names, described.sentences, strict=True))
 
 

@@ -80,7 +80,6 @@ def test_a_path_on_each_line_is_its_own_id(read, heading):
         ("path,id\n", "lists no videos"),
         ("where,key\na.mp4,1\n", "none of its columns is headed path.*'where', 'key'"),
         ("a.mp4,1,0,5\n", "no headings"),
-        ("path,start_ms,end_ms\na.mp4,0,500\n", "'start_ms' is not in seconds"),
         ("path,start,duration\na.mp4,0,5\n", "add a column end"),
         ("path,begin,start_time\na.mp4,0,5\n", "the start could be"),
         ("path,path\na.mp4,b.mp4\n", "two of its columns"),

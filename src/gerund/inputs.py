@@ -1,10 +1,11 @@
 """Videos as callers give them: files, folders, bytes, file objects, arrays and clips."""
 
 import math
+import operator
 import os
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator
-from numbers import Integral
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeAlias
 
 from gerund.clip import Clip
@@ -95,8 +96,8 @@ def _of_clip(clip: Clip, fps: float) -> _Tagged:
 
 
 def _id_of(given: object) -> str | int | None:
-    if isinstance(given, Integral):
-        return int(given)
+    with suppress(TypeError):
+        return operator.index(given)  # type: ignore[arg-type]
     is_gap = not isinstance(given, str) and str(given) in ("None", "nan", "<NA>")
     return None if is_gap else str(given)
 

@@ -97,6 +97,7 @@ class Recognizer:
             cache=cache,
             ray=ray,
         )
+        self._language = language
         self._top, self._choices = top, (strictness, forced_choice, multi_label)
         self._labeller = self._fit(offered, examples, descriptions)
 
@@ -110,8 +111,8 @@ class Recognizer:
         """Another one, with the same options and models. It keeps those for text loaded too."""
         for runner in self._viewer.ensemble.setup.toolkit.runners:
             runner.stays_loaded = True
-        other, language = copy(self), self._labeller.judge.jury.actions.language
-        other._labeller = self._fit(action_list(actions, language), examples, descriptions)
+        other = copy(self)
+        other._labeller = self._fit(action_list(actions, self._language), examples, descriptions)
         return other
 
     def _fit(
@@ -121,7 +122,7 @@ class Recognizer:
         rule = rule_for(actions, ensemble.method, *self._choices)
         example_clips = find_examples(examples, actions)
         if descriptions is not None:
-            actions = with_descriptions(actions, descriptions)
+            actions = with_descriptions(actions, descriptions, self._language)
         ensemble.setup.toolkit.prepare()
         actions = ensemble.keep_sentences(actions, ensemble.setup.settings)
         shown = watch_examples(example_clips, ensemble, viewer.job.use_store)

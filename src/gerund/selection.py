@@ -25,7 +25,7 @@ def select_sentences(
     """By action, the sentences that a `Recognizer` would keep, the nearest first."""
     offered = action_list(actions, language)
     if descriptions is not None:
-        offered = with_descriptions(offered, descriptions)
+        offered = with_descriptions(offered, descriptions, language)
     if not any(offered.sentences):
         raise UsageError("no action has sentences; give --descriptions, or a file that has some")
     toolkit = Toolkit(choose_engine(device, engine), {EMBEDDER.name: model}, offered.language)

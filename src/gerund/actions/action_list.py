@@ -69,6 +69,12 @@ def action_list(actions: Actions, language: str = ENGLISH) -> ActionList:
     return ActionList(tuple(names), tuple(by_words), code, sentences)
 
 
+def query_list(query: str, language: str) -> ActionList:
+    """A query is no list, so every part of it is read."""
+    code = language_code(language)
+    return ActionList((query,), (_checked_words(query, code),), code, ((),))
+
+
 def _entries(actions: Actions, language: str) -> list[Entry]:
     if isinstance(actions, os.PathLike):
         return read_entries(actions, language)

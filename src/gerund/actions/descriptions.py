@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gerund.actions.action_list import ActionList
-from gerund.actions.language import windows_code_page
+from gerund.actions.language import language_code, windows_code_page
 from gerund.actions.matching import Matcher
 from gerund.actions.sentences import MIN_WORDS, distinct, is_long_enough, split_sentences
 from gerund.errors import UsageError
@@ -18,8 +18,11 @@ MAX_MEGABYTES = 1
 _SUFFIXES = (".txt", ".md", *DOCUMENT_SUFFIXES)
 
 
-def with_descriptions(actions: ActionList, folder: File) -> ActionList:
-    """The actions, each with every sentence of its file added to those that it has."""
+def with_descriptions(actions: ActionList, folder: File, language: str) -> ActionList:
+    """The actions, each with every sentence of its file added to those that it has.
+
+    `language` is the whole code, whose region may tell the files' code page.
+    """
     with blamed_on(folder):
         files = sorted(each for each in Path(folder).iterdir() if not each.name.startswith("."))
     owned, strays = _assign(files, actions)
@@ -28,7 +31,7 @@ def with_descriptions(actions: ActionList, folder: File) -> ActionList:
             f"no file in {folder} is named after an action, as {actions.words[0]}.txt would be"
             + (f"; it holds {listed(strays, 5)}" if strays else "")
         )
-    found = [[s for file in own for s in _sentences(file, actions.language)] for own in owned]
+    found = [[s for file in own for s in _sentences(file, language)] for own in owned]
     rows = list(zip(actions.names, owned, found, strict=True))
     if names := [name for name, own, _ in rows if not own]:
         notice(f"actions with no file in {folder}: {listed(names)}")
@@ -62,4 +65,4 @@ def _stem(file: Path) -> str:
 def _sentences(file: Path, language: str) -> list[str]:
     with blamed_on(file):
         text = read_text(file, MAX_MEGABYTES, windows_code_page(language))
-    return [each for each in split_sentences(text, language) if is_long_enough(each)]
+    return [each for each in split_sentences(text, language_code(language)) if is_long_enough(each)]

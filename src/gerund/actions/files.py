@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gerund.actions.entry import Entry
 from gerund.actions.language import ENGLISH, windows_code_page
-from gerund.actions.nested import parse_json, parse_yaml
+from gerund.actions.nested import parse_json, parse_json_lines, parse_yaml
 from gerund.actions.table import parse_table
 from gerund.actions.typed import parse_typed
 from gerund.errors import UsageError
@@ -24,13 +24,15 @@ PARSERS: dict[str, Callable[[str], list[Entry]]] = {
     ".csv": _names_only(parse_table),
     ".tsv": _names_only(parse_table),
     ".json": parse_json,
+    ".jsonl": parse_json_lines,
+    ".ndjson": parse_json_lines,
     ".yaml": parse_yaml,
     ".yml": parse_yaml,
 }
 
 
 def read_actions(file: File, language: str = ENGLISH) -> list[str]:
-    """The action names in a .txt, .csv, .tsv, .json or .yaml file.
+    """The action names in a .txt, .csv, .tsv, .json, .jsonl or .yaml file.
 
     `language` chooses the Windows code page of a file that is not Unicode.
     """

@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from gerund.errors import UsageError
+from gerund.text_files import WESTERN
 
 ENGLISH = "en"
 
@@ -12,7 +13,7 @@ _CODE_PAGES = {
     "cp874": "th",
     "cp932": "ja",
     "cp949": "ko",
-    "cp1250": "bs cs hr hu pl ro sk sl sq",
+    "cp1250": "bs cs hr hu pl ro sk sl sq sr-latn",
     "cp1251": "be bg kk mk ru sr uk",
     "cp1253": "el",
     "cp1254": "az tr",
@@ -20,8 +21,8 @@ _CODE_PAGES = {
     "cp1256": "ar fa ur",
     "cp1257": "et lt lv",
     "cp1258": "vi",
-    "cp950": "zh-tw zh-hk zh-hant",
-    "gb18030": "zh",
+    "cp950": "zh-tw zh-hk zh-mo zh-hant yue",
+    "gb18030": "zh zh-hans",
 }
 
 
@@ -34,8 +35,13 @@ def language_code(language: str) -> str:
 
 
 def windows_code_page(language: str) -> str:
-    tags = {language_code(language), language.lower().replace("_", "-")}
-    return next((page for page, users in _CODE_PAGES.items() if tags & {*users.split()}), "cp1252")
+    """A script or a region may choose another page than the language alone, as in `zh-Hant-TW`."""
+    code, subtags = language_code(language), re.split(r"[-_.]", language.strip().lower())[1:]
+    for tag in (*(f"{code}-{each}" for each in subtags), code):
+        for page, users in _CODE_PAGES.items():
+            if tag in users.split():
+                return page
+    return WESTERN
 
 
 def foreign_script(text: str) -> str | None:

@@ -5,8 +5,9 @@ from typing import Any
 import yaml
 
 from gerund.actions.entry import Entry, described
+from gerund.actions.lines import HEADINGS
 from gerund.actions.sentences import reads_as_sentence
-from gerund.actions.typed import HEADINGS, parse_typed
+from gerund.actions.typed import parse_typed
 from gerund.actions.words import as_words, without_numbering
 from gerund.errors import UsageError
 from gerund.text_files import load_json, unique_keys
@@ -24,6 +25,16 @@ class _TextLoader(yaml.BaseLoader):
 
 def parse_json(text: str) -> list[Entry]:
     return _entries(load_json(text, parse_int=str))
+
+
+def parse_json_lines(text: str) -> list[Entry]:
+    documents = []
+    for above, line in enumerate(text.split("\n")):
+        try:
+            documents += [load_json(line, parse_int=str)] if line.strip() else []
+        except UsageError as error:
+            raise UsageError(str(error).replace("line 1 ", f"line {above + 1} ", 1)) from None
+    return _entries(documents)
 
 
 def parse_yaml(text: str) -> list[Entry]:

@@ -1,40 +1,56 @@
 """Lists that spreadsheets save."""
 
+import io
 import re
 from itertools import groupby, zip_longest
 
-from gerund.actions.typed import HEADINGS
-from gerund.actions.words import as_words, without_numbering
+from gerund.actions.lines import HEADINGS, entries_on, without_ids
+from gerund.actions.words import as_heading
 from gerund.errors import UsageError
-from gerund.text_files import table_rows
+from gerund.tables import Table
 
 _NUMBER = re.compile(r"[-+]?[\d.,\s]+(?:[eE][-+]?\d+)?")
+_TICK = re.compile(r"(?i)true|false|yes|no|x|\[[ x]?\]|[☐☑☒✓✔✅]")
+
+
+def is_table(text: str) -> bool:
+    """Whether typed text is rather the rows of a table: under headings, or beside numbers."""
+    table = _table(text)
+    if table.headings is not None:
+        return len(table.headings) > 1 and any(len(cells) > 1 for _, cells in table.rows())
+    rows = [[*filter(None, cells)] for _, cells in table.top_rows]
+    return len(rows) > 1 and all(len(row) > 1 and any(map(str.isdecimal, row)) for row in rows[1:])
 
 
 def parse_table(text: str) -> list[str]:
     """The names in the column with a known heading, else in the only column or row of words."""
-    spaced_rows = table_rows(text)
+    table = _table(text)
+    spaced_rows = [cells for _, cells in table.rows(with_gaps=True)]
     rows = [row for row in spaced_rows if any(row)]
-    names = _under_heading(rows)
-    if names is None:
+    if table.headings is not None:
+        _check_width(rows, len(table.headings))
+        names, is_headed = _under_heading(table.headings, rows), True
+    else:
         _check_no_title(spaced_rows)
-        names = _without_heading(rows)
-    for name in names:
-        if "\n" in name and text.count('"') % 2:
-            raise UsageError(f"the quote before {name.splitlines()[0][:60]!r} is never closed")
-    return without_numbering(names)
+        is_headed = len(rows) == 1 or _heads_numbers(rows)
+        names = rows[0] if len(rows) == 1 else _column_of_words(rows[is_headed:])
+    return without_ids([*entries_on(names, is_headed).values()])
 
 
-def _under_heading(rows: list[list[str]]) -> list[str] | None:
-    """Titles may stand above the heading row."""
-    for at, row in enumerate(rows[:10]):
-        labels = [as_words(cell).rstrip(":") for cell in row]
-        for column in (labels.index(heading) for heading in HEADINGS if heading in labels):
-            cells = [below[column] for below in rows[at + 1 :] if column < len(below)]
-            if len(rows) == at + 1 or _has_words(cells):
-                _check_width(rows[at + 1 :], len(row))
-                return [cell for cell in cells if cell]
-    return None
+def _table(text: str) -> Table:
+    def is_heading(cells: list[str]) -> bool:
+        return any(as_heading(cell) in HEADINGS for cell in cells)
+
+    return Table(io.StringIO(text, newline=""), is_heading)
+
+
+def _under_heading(headings: list[str], rows: list[list[str]]) -> list[str]:
+    """A column `label` may hold numbers, beside one that holds the names."""
+    labels = [*map(as_heading, headings)]
+    for column in (labels.index(heading) for heading in HEADINGS if heading in labels):
+        if _has_words(cells := [row[column] for row in rows if column < len(row)]):
+            return cells
+    return _column_of_words(rows)
 
 
 def _check_width(rows: list[list[str]], width: int) -> None:
@@ -59,11 +75,7 @@ def _check_no_title(rows: list[list[str]]) -> None:
         )
 
 
-def _without_heading(rows: list[list[str]]) -> list[str]:
-    if len(rows) == 1:
-        return [cell for cell in rows[0] if cell]
-    if rows and _heads_numbers(rows):
-        rows = rows[1:]
+def _column_of_words(rows: list[list[str]]) -> list[str]:
     columns = [cells for cells in zip_longest(*rows, fillvalue="") if _has_words([*cells])]
     if len(columns) > 1:
         raise UsageError(
@@ -82,4 +94,4 @@ def _heads_numbers(rows: list[list[str]]) -> bool:
 
 
 def _has_words(cells: list[str]) -> bool:
-    return any(cell and not _NUMBER.fullmatch(cell) for cell in cells)
+    return any(cell and not (_NUMBER.fullmatch(cell) or _TICK.fullmatch(cell)) for cell in cells)

@@ -2,15 +2,9 @@
 
 import re
 
-from gerund.actions.words import without_numbering
+from gerund.actions.lines import entries_on, without_ids
+from gerund.actions.table import is_table, parse_table
 from gerund.errors import UsageError
-
-# What people call a list or column of actions, the surest first.
-HEADINGS = (
-    *("action", "actions", "action name", "action names", "activity", "activities"),
-    *("class name", "class names", "classname", "label name", "name", "names"),
-    *("label", "labels", "class", "classes", "category", "categories"),
-)
 
 _COMMAS, _SEMICOLONS = ",，、،", ";；"
 _SEPARATORS = _COMMAS + _SEMICOLONS + "\t"
@@ -19,15 +13,16 @@ _QUOTED = r"""(?:"([^"]*)"|“([^“”]*)”|'([^']*)'|‘([^‘’]*)’)"""
 _NAME = re.compile(
     rf"(?:[^\S\t]*{_QUOTED}[^\S\t]*|((?:\([^()]*\)|[^{_SEPARATORS}])*))([{_SEPARATORS}]|$)"
 )
-_BULLET = re.compile(r"^(?:[-*+–]\s+|[•◦▪·]\s*)")
 _INDEX_COLUMN = re.compile(r"^(\d+)\s*[,;\t]\s*(?=\S)")
 
 
 def parse_typed(text: str) -> list[str]:
     """The names in text that has one action a line, or commas between actions."""
-    lines = _content_lines(text)
+    if is_table(text):
+        return parse_table(text)
+    lines = entries_on(text.splitlines())
     if len(lines) == 1:
-        return without_numbering(_split_list(*lines.values()))
+        return without_ids(_split_list(*lines.values()))
     names, crowded = [], []
     for number, line in lines.items():
         entry = _INDEX_COLUMN.sub(r"\1. ", line)
@@ -41,21 +36,7 @@ def parse_typed(text: str) -> list[str]:
             f"line {crowded[0]} ({lines[crowded[0]][:60]!r}) could be one action or several; "
             "put one action on each line, in quotes if it holds a comma"
         )
-    return without_numbering(names)
-
-
-def _content_lines(text: str) -> dict[int, str]:
-    """The lines by number, without blanks, comments, headings and bullets."""
-    stripped = enumerate((line.strip() for line in text.splitlines()), 1)
-    lines = {
-        number: _BULLET.sub("", line)
-        for number, line in stripped
-        if line and not re.fullmatch(r"#(\s.*|#.*)?|[-=_*]{3,}", line)
-    }
-    first = next(iter(lines), 0)
-    if len(lines) > 1 and (lines[first].endswith(":") or lines[first].lower() in HEADINGS):
-        del lines[first]
-    return lines
+    return without_ids(names)
 
 
 def _split_list(line: str) -> list[str]:

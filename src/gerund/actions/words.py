@@ -25,6 +25,11 @@ def letters_of(name: str) -> str:
     return "".join(each for each in as_words(name) if unicodedata.category(each)[0] in "LMN")
 
 
+def as_heading(cell: str) -> str:
+    """The same for `Start (s)` and `start_s`."""
+    return " ".join(re.findall(r"\w+", as_words(cell)))
+
+
 def as_words(name: str) -> str:
     """The lower-case words that the models read."""
     text = plain_text(name)
@@ -47,10 +52,25 @@ def without_numbering(names: Sequence[str]) -> list[str]:
     if len(matches) < len(names):
         return list(names)
     numbers, rests = [int(match[1]) for match in matches], [match[3] for match in matches]
+    if len(matches) == 1:  # Nothing else shows that it is a list, so the number must.
+        is_item = matches[0][2].strip(" ") in (".", ")", "\t") or _is_identifier(rests[0])
+        return rests if is_item else list(names)
     punctuated = all(match[2].strip(" ") for match in matches)
-    counting = all(after == before + 1 for before, after in pairwise(numbers))
-    identifiers = all(" " not in rest and (rest[0].isupper() or "_" in rest) for rest in rests)
+    are_words = all(" " not in rest for rest in rests)
+    counting = all(after == before + 1 for before, after in pairwise(numbers)) and (
+        (min(numbers, default=0) <= 1 and (len(names) > 2 or are_words))
+        or all(map(starts_with_gerund, rests))
+    )
+    identifiers = are_words and any(map(_is_identifier, rests))
     numbers_tell_apart = len(set(rests)) < len(set(names))
     if punctuated or ((counting or identifiers) and not numbers_tell_apart):
         return rests
     return list(names)
+
+
+def starts_with_gerund(name: str) -> bool:
+    return as_words(name).partition(" ")[0].endswith("ing")
+
+
+def _is_identifier(name: str) -> bool:
+    return " " not in name and " " in as_words(name)

@@ -55,7 +55,7 @@ def export(
     check_writable(output)
     offered = options.chosen_actions(actions, actions_file) if actions or actions_file else None
     keywords = options.shared_keywords(context.params) | {"forced_choice": forced_choice}
-    videos = given_videos(paths or [], manifest, "export")
+    videos = given_videos(paths or [], manifest, language, "export")
     arrays = recognizer.export(
         videos.each, offered, method, windows=windows, output=output, ray=ray, **keywords
     )

@@ -70,7 +70,7 @@ def label(
     needs_videos = (
         not captions or bool(observer or descriptor) or not parse_method(method).needs_only_captions
     )
-    found, problems = given_videos(paths, manifest, "label", needs_videos), Problems()
+    found, problems = given_videos(paths, manifest, language, "label", needs_videos), Problems()
     inputs = options.input_files(
         paths, manifest, actions_file, captions, observer, folders=descriptions
     )

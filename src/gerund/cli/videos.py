@@ -40,7 +40,11 @@ class Given(NamedTuple):
 
 
 def given_videos(
-    paths: Sequence[str], manifests: list[Path] | None, purpose: str, are_needed: bool = True
+    paths: Sequence[str],
+    manifests: list[Path] | None,
+    language: str,
+    purpose: str,
+    are_needed: bool = True,
 ) -> Given:
     """What is wrong with a manifest's file, or with the start of a pipe, is told at once."""
     if (file := only(manifests, "--from")) is None:
@@ -50,7 +54,7 @@ def given_videos(
         return Given(found, len(found), None)
     if paths:
         raise UsageError(f"give either --from or paths such as {paths[0]}")
-    total, clips = (manifest := Manifest(file)).count(), iter(manifest)
+    total, clips = (manifest := Manifest(file, language)).count(), iter(manifest)
     return Given(chain([next(clips)], clips), total, manifest)
 
 

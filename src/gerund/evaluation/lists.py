@@ -1,18 +1,22 @@
 """Lists of videos and their labels: each data set's official ones, and a CSV of one's own."""
 
+import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from gerund.actions.language import windows_code_page
-from gerund.actions.typed import HEADINGS
-from gerund.actions.words import as_words
-from gerund.errors import UsageError
+from gerund.actions.lines import HEADINGS
+from gerund.actions.words import as_heading
+from gerund.errors import UsageError, VideoError
 from gerund.manifests.columns import FILE_HEADINGS
+from gerund.manifests.time_columns import TimeColumns
 from gerund.paths import File
-from gerund.text_files import blamed_on, read_text, table_rows
-from gerund.video.discovery import VIDEO_SUFFIXES
+from gerund.tables import Table, column_headed
+from gerund.text_files import blamed_on, read_text
+from gerund.video.discovery import names_a_video
+from gerund.video.part import Part, part_between, seconds_of
 
 MAX_MEGABYTES = 200
 
@@ -30,6 +34,7 @@ class Listed(NamedTuple):
     is_official: bool
     """Then its stem alone tells it, and it may well be missing."""
     other_stem: str | None = None
+    part: Part | None = None
 
 
 def read_list(given: File, language: str) -> list[Listed]:
@@ -73,7 +78,7 @@ def _parse(text: str) -> list[Listed]:
     lines = {at: line.strip() for at, line in enumerate(text.splitlines(), 1) if line.strip()}
     lines = {at: line for at, line in lines.items() if not line.startswith("# ")}
     if not any(map(_UCF_LINE.fullmatch, lines.values())):
-        return _table([row for row in table_rows(text) if any(row)])
+        return _table(Table(io.StringIO(text, newline=""), _is_heading, _has_video))
     listed = []
     for number, line in lines.items():
         if not (match := _UCF_LINE.fullmatch(line)):
@@ -82,29 +87,35 @@ def _parse(text: str) -> list[Listed]:
     return listed
 
 
-def _table(rows: list[list[str]]) -> list[Listed]:
-    for at, row in enumerate(rows[:10]):  # Titles may stand above the heading row.
-        headings = [as_words(cell).rstrip(":") for cell in row]
-        if "youtube id" in headings:
-            return _kinetics(headings, rows[at + 1 :])
-        file, label = _column(headings, FILE_HEADINGS), _column(headings, _LABEL_HEADINGS)
-        if file is not None and label is not None:
-            return _own(rows[at + 1 :], file, label, len(row))
-    return _without_heading(rows)
+def _is_heading(cells: list[str]) -> bool:
+    headings = {*map(as_heading, cells)}
+    has_both = headings.intersection(FILE_HEADINGS) and headings.intersection(_LABEL_HEADINGS)
+    return bool(has_both) or "youtube id" in headings
 
 
-def _column(headings: Sequence[str], wanted: Sequence[str]) -> int | None:
-    return next((headings.index(each) for each in wanted if each in headings), None)
+def _has_video(cells: list[str]) -> bool:
+    return any(map(names_a_video, cells))
+
+
+def _table(table: Table) -> list[Listed]:
+    rows = [cells for _, cells in table.rows()]
+    if table.headings is None:
+        return _without_heading(rows)
+    headings = [*map(as_heading, table.headings)]
+    if "youtube id" in headings:
+        return _kinetics(headings, rows)
+    file, label = (column_headed(headings, each) or 0 for each in (FILE_HEADINGS, _LABEL_HEADINGS))
+    return _own(rows, file, label, table.headings)
 
 
 def _without_heading(rows: list[list[str]]) -> list[Listed]:
     """Two columns, of which one names videos. Rows above the first video are titles."""
     for at, row in enumerate(rows[:10]):
-        is_video = [cell.lower().endswith(VIDEO_SUFFIXES) for cell in row if cell]
+        is_video = [names_a_video(cell) for cell in row if cell]
         if is_video in ([True, False], [False, True]):
             file, label = (column for column, cell in enumerate(row) if cell)
             file, label = (file, label) if is_video[0] else (label, file)
-            return _own(rows[at:], file, label, max(file, label) + 1)
+            return _own(rows[at:], file, label, [""] * (max(file, label) + 1))
         if any(is_video):
             break
     if rows:
@@ -112,8 +123,8 @@ def _without_heading(rows: list[list[str]]) -> list[Listed]:
     return []
 
 
-def _own(rows: list[list[str]], file: int, label: int, width: int) -> list[Listed]:
-    listed = []
+def _own(rows: list[list[str]], file: int, label: int, headings: list[str]) -> list[Listed]:
+    listed, width, times = [], len(headings), TimeColumns(headings, [file, label])
     for row in rows:
         cells = row + [""] * width
         if any(cells[width:]) or (cells[label] and not cells[file]):
@@ -122,11 +133,15 @@ def _own(rows: list[list[str]], file: int, label: int, width: int) -> list[Liste
                 "label, in quotes if it holds a comma"
             )
         if cells[file]:
-            listed.append(Listed(cells[file].replace("\\", "/"), cells[label], False))
+            try:
+                part = part_between(*map(seconds_of, times.times(row), ("start", "end")))
+            except VideoError as error:
+                raise UsageError(f"in the row {', '.join(row)[:80]!r}, {error}") from None
+            listed.append(Listed(cells[file].replace("\\", "/"), cells[label], False, part=part))
     return listed
 
 
-def _kinetics(headings: list[str], rows: list[list[str]]) -> list[Listed]:
+def _kinetics(headings: list[str], rows: Iterable[list[str]]) -> list[Listed]:
     needed = ("label", "youtube id", "time start", "time end")
     if missing := [each.replace(" ", "_") for each in needed if each not in headings]:
         raise UsageError(f"it has no column {missing[0]}, which a list of Kinetics needs")

@@ -98,7 +98,7 @@ def evaluate(
     _tell_of_empty_classes(truth, is_expected=known is not None)
     offered = truth.actions
     if descriptions is not None:
-        offered = with_descriptions(offered, descriptions)
+        offered = with_descriptions(offered, descriptions, language)
     protocols = choose_protocols(offered, known, classes, runs, split, table)
     members = [term.descriptor for each in methods.values() for term in each.terms]
     in_effect = settings_in_effect(members, any(offered.sentences))

@@ -1,6 +1,7 @@
 """The rows of a manifest in Parquet."""
 
 import io
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,12 +9,13 @@ from tempfile import TemporaryFile
 from typing import IO
 
 from gerund.errors import UsageError, cause
-from gerund.manifests.columns import Columns, Row, columns_of, no_path_among
+from gerund.manifests.columns import Columns, Row
 from gerund.parquet import require_pyarrow
 
 MAGIC = b"PAR1\x15"  # With the first byte of a header, since a path may start with the letters.
 
 _ROWS_AT_ONCE = 4096
+_BULKY = re.compile("binary|struct|fixed_size_list")  # Such a column may hold whole videos.
 
 
 class ParquetRows:
@@ -25,24 +27,28 @@ class ParquetRows:
         with _explained():
             self._file = ParquetFile(_seekable(stream))
         schema = self._file.schema_arrow
-        if (columns := columns_of(schema.names)) is None:
-            raise no_path_among(schema.names)
-        self._columns, self._names = columns, schema.names
+        self._columns = columns = Columns(schema.names)
+        self._names, self._types = schema.names, schema.types
         self.has_number_ids = columns.id is not None and pyarrow.types.is_integer(
             schema.types[columns.id]
         )
 
     def __iter__(self) -> Iterator[Row]:
-        places = [at for at in self._columns if at is not None]
-        wanted = [self._names[at] for at in places]
-        packed = Columns._make(at if at is None else places.index(at) for at in self._columns)
+        columns, times = self._columns, self._columns.times
+        doubtful = (at for at in times.doubtful if not _BULKY.search(str(self._types[at])))
+        wanted = {columns.path, columns.id, times.start, times.end, *doubtful}
+        names = [name for at, name in enumerate(self._names) if at in wanted]
         with _explained():
-            for batch in self._file.iter_batches(_ROWS_AT_ONCE, columns=wanted, use_threads=False):
-                for cells in zip(*(batch[name].to_pylist() for name in wanted), strict=True):
-                    if not isinstance(cells[0], str | None):
-                        kind = batch[wanted[0]].type
-                        raise UsageError(f"its column {wanted[0]!r} holds {kind}, and not paths")
-                    yield packed.row(cells)
+            for batch in self._file.iter_batches(_ROWS_AT_ONCE, columns=names, use_threads=False):
+                filled = (
+                    batch[name].to_pylist() if name in names else [None] * len(batch)
+                    for name in self._names
+                )
+                for cells in zip(*filled, strict=True):
+                    if not isinstance(cells[columns.path], str | None):
+                        name, kind = self._names[columns.path], self._types[columns.path]
+                        raise UsageError(f"its column {name!r} holds {kind}, and not paths")
+                    yield columns.row(cells)
 
 
 def _seekable(stream: io.BufferedReader) -> IO[bytes]:

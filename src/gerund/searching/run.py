@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gerund.actions.action_list import action_list
+from gerund.actions.action_list import query_list
 from gerund.descriptors.juror import Setup
 from gerund.descriptors.sparsity import top as top_places
 from gerund.ensemble import Ensemble, Jury
@@ -58,7 +58,7 @@ def search(
         raise UsageError(f"top must be a whole number from 1 to {MAX_TOP:,}, not {top!r}")
     if not isinstance(query, str) or not query.strip():
         raise UsageError('say what to search for, such as "a dog catching a frisbee"')
-    actions = action_list([query], language)
+    actions = query_list(query, language)
     chosen = parse_method(method or ("fast" if keyframes_only else "default"), actions.language)
     if chosen.has_embedder:
         raise UsageError("objects and sentences cannot search; use default, fast or best")

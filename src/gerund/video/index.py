@@ -26,6 +26,7 @@ from gerund.video.source import Extent
 from gerund.video.truncation import falls_short, promised_seconds
 
 _DEFAULT_RATE = 25
+_PLACEHOLDER_BYTES = 8  # XviD writes such packets, which hold no picture, and marks them as keyframes.
 _BROADCAST_GAP, _FILE_GAP = 10.0, 3600.0  # A longer pause between pictures is a broken timestamp.
 
 
@@ -98,14 +99,16 @@ class _Track:
         self.stream = stream
         self.pts, self.dts, self.durations = array("d"), array("d"), array("f")
         self.hidden, self.keyframes, self.landmarks = array("b"), array("q"), array("q")
-        self.has_keyframe = self.ends_midway = False
+        self.has_keyframe = self.has_false_keyframe = self.ends_midway = False
 
     def add(self, packet: av.Packet[Any]) -> None:
-        if packet.is_keyframe and not self.has_keyframe:
+        is_keyframe = packet.is_keyframe and packet.size > _PLACEHOLDER_BYTES
+        self.has_false_keyframe |= is_keyframe != packet.is_keyframe
+        if is_keyframe and not self.has_keyframe:
             # A recording that starts between keyframes has no pictures until the first one.
             self.hidden = array("b", [True]) * len(self.hidden)
             self.has_keyframe = True
-        if packet.is_keyframe or not self.pts:
+        if is_keyframe or not self.pts:
             self.keyframes.append(len(self.pts))
             self.landmarks.extend(Landmark.of(packet))
         self.pts.append(math.nan if packet.pts is None else packet.pts)

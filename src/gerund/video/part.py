@@ -5,9 +5,11 @@ import re
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import time, timedelta
 from decimal import Decimal
 from numbers import Real
+
+import numpy as np
 
 from gerund.errors import VideoError
 from gerund.video.sampling import Span
@@ -55,15 +57,10 @@ def part_between(start: float | None, end: float | None) -> Part | None:
 
 def seconds_of(given: object, name: str) -> float | None:
     """None for what tables leave in an empty cell."""
-    seconds = -1.0
-    if isinstance(given, timedelta):
-        seconds = given.total_seconds()
-    elif isinstance(given, Real | Decimal) and not isinstance(given, bool):
-        seconds = float(given)
-    elif given is None or str(given).strip().lower() in ("", "nan", "<na>", "nat"):
-        seconds = math.nan
-    elif isinstance(given, str):
-        seconds = _written(unicodedata.normalize("NFKC", given).strip().lower())
+    try:
+        seconds = _in_seconds(given)
+    except (ArithmeticError, TypeError, ValueError):
+        seconds = -1
     if math.isnan(seconds):
         return None
     if not 0 <= seconds < _LATEST:
@@ -71,6 +68,25 @@ def seconds_of(given: object, name: str) -> float | None:
             f"the {name}, {str(given)[:40]!r}, is not a time; give seconds, as in 62.5, or 1:02.5"
         )
     return seconds
+
+
+def _in_seconds(given: object) -> float:
+    """Negative where it is no time."""
+    if given is None or str(given).strip().lower() in ("", "nan", "<na>", "nat"):
+        return math.nan
+    if isinstance(given, np.ndarray) and not given.ndim:
+        given = given[()]
+    if isinstance(given, np.timedelta64):  # It counts as an integer, in a unit of its own.
+        has_unit = np.datetime_data(given.dtype)[0] != "generic"
+        return float(given / np.timedelta64(1, "s")) if has_unit else -1
+    if isinstance(given, timedelta):
+        return given.total_seconds()
+    if isinstance(given, time):  # as a spreadsheet's 0:01:02 is read
+        return _written(given.isoformat())
+    if isinstance(given, Real | Decimal) and not isinstance(given, bool):
+        return float(given)
+    is_text = isinstance(given, str)
+    return _written(unicodedata.normalize("NFKC", str(given)).strip().lower()) if is_text else -1
 
 
 def _written(text: str) -> float:
