@@ -95,6 +95,7 @@ def test_without_openvino_the_cpu_runs_pytorch(monkeypatch):
 def test_a_gpu_is_taken_when_there_is_one(monkeypatch):
     monkeypatch.setattr(devices, "_may_have_gpu", lambda: True)
     monkeypatch.setattr("gerund.models.torch_engine.gpus", lambda: ["cuda"])
+    monkeypatch.setattr("gerund.models.torch_engine.why_unusable", lambda device: None)
     monkeypatch.setattr("gerund.models.torch_engine.batch_size", lambda device: 32)
 
     assert devices.choose_engine().precision(LARGE) == "torch-fp16"

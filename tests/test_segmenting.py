@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from gerund.judging.calibration import pooled
 from gerund.judging.rule import Rule
+from gerund.judging.segmenting import Segmenter, Window
+from gerund.judging.viterbi import Viterbi
 from gerund.timelines.following import COSTS
-from gerund.timelines.segmenting import Segmenter, Window
-from gerund.timelines.viterbi import Viterbi
 from gerund.video.sampling import Span
 
 A, B, BOTH, NEITHER = (0.9, 0.02), (0.02, 0.9), (0.9, 0.9), (0.02, 0.02)

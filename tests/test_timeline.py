@@ -14,8 +14,8 @@ from PIL import Image
 
 import gerund
 from gerund import Segment, UsageError, VideoError
+from gerund.changes import Cuts, cuts_in
 from gerund.folders import store_file
-from gerund.timelines.cuts import Cuts, cuts_in
 from gerund.video.file import VideoFile
 from gerund.video.framing import Framing
 from gerund.video.region import Region

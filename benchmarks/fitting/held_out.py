@@ -22,7 +22,7 @@ def report(name: str, juror: Juror, tasks: Sequence[Task], evidence: Sequence[Ev
             rows = []
             for offered in task.lists(size, 100):
                 judge = Judge(juror(task.actions.only(offered)), calibration=calibration)
-                places, scores, _ = Rule().answers(judge.hear(task.summaries))
+                places, scores, *_ = Rule().answers(judge.hear(task.summaries))
                 truths = np.where(np.isin(task.labels, offered), task.labels, NONE)
                 rows.append((np.append(offered, NONE)[places] == truths, truths != NONE, scores))
             is_right, is_shown, scores = map(np.concatenate, zip(*rows, strict=True))

@@ -9,7 +9,7 @@ from queue import SimpleQueue
 from threading import Event, Semaphore
 from typing import TypeAlias
 
-from gerund.job import Row
+from gerund.job import Row, Wanted
 from gerund.models.engine import cores, workers
 from gerund.shelf import Shelf
 from gerund.store import SpanDescription
@@ -29,7 +29,6 @@ class Crew:
     """
 
     def __init__(self, describers: Sequence[Describer]) -> None:
-        self.describers = describers
         watchers = [each for each in describers if isinstance(each, Watcher)]
         self.calls_at_once = max([workers(), *(each.calls_at_once for each in watchers)])
         self._passes_at_once = min(cores(), self.calls_at_once)
@@ -42,22 +41,23 @@ class Crew:
         return [self._decoders, self._models]
 
     def rows(
-        self, source: Source, shelf: Shelf, spans: Sequence[Span]
+        self, source: Source, shelf: Shelf, wanted: Wanted
     ) -> Generator[tuple[Span, Row], None, None]:
         """In order, each as soon as it is done. No work on the source outlives the generator."""
+        spans = [*wanted]
         # As many passes as a whole number of rounds, so that no core is left to finish alone.
         rounds = math.ceil(len(spans) / self._passes_at_once / _LONGEST_PASS)
         size = math.ceil(len(spans) / self._passes_at_once / rounds)
         started: deque[_Pass] = deque()
         try:
             for first in range(0, len(spans), size):
-                rows = {s: shelf.row(self.describers, s) for s in spans[first : first + size]}
-                lacking = {s: row for s, row in rows.items() if len(row) < len(self.describers)}
+                rows = {s: shelf.row(wanted[s], s) for s in spans[first : first + size]}
+                lacking = {s: row for s, row in rows.items() if len(row) < len(wanted[s])}
                 if not (lacking or started):
                     yield from rows.items()
                     continue
                 started.append(_Pass(rows, set(lacking)))
-                started[-1].start(self._decoders, self._calls(source, shelf, lacking))
+                started[-1].start(self._decoders, self._calls(source, shelf, wanted, lacking))
                 if len(started) > self._passes_at_once:
                     yield from started[0].finished()
                     started.popleft()
@@ -70,10 +70,10 @@ class Crew:
                 each.wait()
 
     def _calls(
-        self, source: Source, shelf: Shelf, rows: dict[Span, Row]
+        self, source: Source, shelf: Shelf, wanted: Wanted, rows: dict[Span, Row]
     ) -> Generator[_Calls, None, None]:
         """For each span in turn, start the calls that fill in what it lacks, from one decoding."""
-        missing = {s: [d for d in self.describers if d.key not in row] for s, row in rows.items()}
+        missing = {s: [d for d in wanted[s] if d.key not in row] for s, row in rows.items()}
         watchers = {s: [d for d in own if isinstance(d, Watcher)] for s, own in missing.items()}
         views = {span: [each.view(span) for each in own] for span, own in watchers.items() if own}
 

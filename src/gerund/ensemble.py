@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, TypeAlias
+from functools import cached_property, partial
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from gerund.actions.action_list import ActionList
+from gerund.changes import CHANGES, cuts_in
 from gerund.descriptors import DESCRIPTORS
 from gerund.descriptors.juror import Juror, Scorer, Setup
 from gerund.descriptors.paraphrases import paraphrase_book
@@ -19,14 +20,14 @@ from gerund.methods import Method
 from gerund.models.embedder import EMBEDDER, Embedder
 from gerund.settings import Settings
 from gerund.vectors import Floats
-from gerund.video.sampling import label_spans, label_windows
+from gerund.video.sampling import Span, label_spans, label_windows
 from gerund.watching import Describer, Summariser, Watched, each_span
 
 Summaries: TypeAlias = Mapping[str, Sequence[Any]]
 """By descriptor, one for each video."""
 
 PARTS = "*parts"
-"""Beside the descriptors: for a long video the `Summaries` of its windows, and else None."""
+"""Beside the descriptors: the `Parts` of a video that was described in windows, else None."""
 
 
 def as_columns(videos: Sequence[Mapping[str, Any]]) -> Summaries:
@@ -81,15 +82,26 @@ class Jury:
         return dict.fromkeys(self.witnesses, paraphrase_book(self.actions, self.setup))
 
 
+class Parts(NamedTuple):
+    """The windows of one video that could be decoded."""
+
+    spans: list[Span]
+    summaries: Summaries
+    cuts: list[list[float]] | None
+    """In each window. None where only a sample of the windows was looked at."""
+
+
 @dataclass(frozen=True)
-class _Parts:
+class _PartsSummariser:
     descriptors: Mapping[str, Juror]
     describers: Sequence[Describer] = ()
 
-    def summarise(self, video: Watched) -> Summaries | None:
+    def summarise(self, video: Watched) -> Parts | None:
         spans = sorted({span for each in video.descriptions.values() for span in each})
         seen, summaries = each_span(self.descriptors, video, spans if len(spans) > 1 else ())
-        return summaries if seen else None
+        changes = video.descriptions.get(CHANGES.key)
+        cuts = [cuts_in(s, changes[s]) if s in changes else [] for s in seen] if changes else None
+        return Parts(seen, summaries, cuts) if seen else None
 
 
 class Ensemble:
@@ -97,15 +109,22 @@ class Ensemble:
         self.method, self.setup = method, setup
         self.descriptors = {term.descriptor: term.kind(setup, term.frames) for term in method.terms}
 
-    def labelling_job(self, use_store: bool) -> Job:
-        """The paper's descriptors are of a whole video, and its equations want every second."""
-        if self.method.has_embedder:
-            return Job(self.descriptors, label_spans, use_store)
+    def labelling_job(self, use_store: bool, sample: int | None = None) -> Job:
+        """`sample` is the most spans of a video that are looked at."""
+        # The paper's descriptors are of a whole video, and alone they judge only that.
+        if all(EMBEDDER in term.kind.roles for term in self.method.terms):
+            return Job(self.descriptors, partial(label_spans, most=sample), use_store)
         summarisers: dict[str, Summariser[Any]] = {
             **self.descriptors,
-            PARTS: _Parts(self.descriptors),
+            PARTS: _PartsSummariser(self.descriptors),
         }
-        return Job(summarisers, label_windows, use_store, is_light=True)
+        return Job(
+            summarisers,
+            partial(label_windows, most=sample),
+            use_store,
+            is_light=not self.method.has_embedder,
+            finds_parts=sample is None,
+        )
 
     def keep_sentences(self, actions: ActionList, settings: Settings) -> ActionList:
         count = settings.sentences_per_action

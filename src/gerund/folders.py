@@ -1,9 +1,14 @@
 """Where gerund keeps what it can compute again, and apart from that, what it cannot."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
+from threading import Lock
 
 import platformdirs
+
+# Closing a file drops this process's locks on it, so none is opened while it is being created.
+_CREATING = Lock()
 
 
 def cache_folder() -> Path:
@@ -23,6 +28,16 @@ def data_folder() -> Path:
 
 def make_data_folder() -> None:
     data_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
+def keep_private(database: Path) -> None:
+    """Creates it for its owner alone, or makes it so. Others may be able to read its folder."""
+    with _CREATING, suppress(FileExistsError):
+        database.touch(0o600, exist_ok=False)
+    for suffix in ("", "-wal", "-shm", "-journal"):  # SQLite gives new ones the database's mode.
+        with suppress(OSError):
+            if (mode := os.stat(file := f"{database}{suffix}").st_mode) & 0o077:
+                os.chmod(file, mode & 0o700)
 
 
 # GERUND_CACHE may name a folder that holds other things. With these names, clearing spares them.

@@ -47,7 +47,7 @@ def csv_table(rows: Iterable[Mapping[str, object]], columns: Iterable[str] = ())
 
 
 def _json(row: Mapping[str, object]) -> str:
-    text = json.dumps(row, ensure_ascii=False)
+    text = json.dumps(row, ensure_ascii=False, allow_nan=False)
     return UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from gerund.actions.matching import NONE
 from gerund.descriptors.sparsity import top
 from gerund.ensemble import as_columns, some_of
@@ -11,7 +13,7 @@ from gerund.explaining import Explainer
 from gerund.inputs import UNTAGGED
 from gerund.job import Described
 from gerund.judging.judge import Judge, Verdicts
-from gerund.judging.rule import Rule
+from gerund.judging.rule import Answers, Rule
 from gerund.observers.caption_file import CaptionFile
 from gerund.results import Explanation, Prediction, Scored
 from gerund.vectors import Array
@@ -28,6 +30,7 @@ class Labeller:
     top: int
     explainer: Explainer | None
     caption_files: Sequence[CaptionFile]
+    is_sampled: bool
 
     @property
     def videos_at_once(self) -> int:
@@ -45,40 +48,47 @@ class Labeller:
 
     def _answered(self, videos: Sequence[Described]) -> Iterator[Prediction]:
         verdicts = self.judge.hear(as_columns([video.summaries for video in videos]))
-        actions, scores, chances = self.rule.answers(verdicts)
-        ranks = top(verdicts.shares, 0)[:, : self.top].tolist()
+        answers = self.rule.answers(verdicts)
+        order = verdicts.shares.copy()
+        order[[*answers.found]] = answers.chances[[*answers.found]]
+        ranks = top(order, 0)[:, : self.top].tolist()
         for at, video in enumerate(videos):
-            action, has_score = int(actions[at]), not math.isnan(scores[at])
+            action, score = int(answers.actions[at]), float(answers.scores[at])
             yield Prediction(
                 video.video,
                 None if action == NONE else self.judge.jury.actions.names[action],
-                round(float(scores[at]), 4) if has_score else None,
-                self._scored(ranks[at], chances[at]),
+                None if math.isnan(score) else round(score, 4),
+                self._scored(ranks[at], answers.chances[at]),
                 video.extent.duration if video.extent else None,
                 self._warning(video),
-                explanation=self._explanation(video, action, has_score),
-                present=self._present(verdicts, at, action),
+                explanation=self._explanation(video, action, score),
+                present=self._present(verdicts, answers, at),
+                seen=video.seen if self.is_sampled and video.extent else None,
             )
 
-    def _present(self, verdicts: Verdicts, video: int, answer: int) -> tuple[Scored, ...] | None:
+    def _present(
+        self, verdicts: Verdicts, answers: Answers, video: int
+    ) -> tuple[Scored, ...] | None:
         """It is also given unasked, where different parts of a video show different actions."""
         if not (self.rule.is_multi_label or video in verdicts.parts):
             return None
-        chances = (verdicts.each if self.rule.is_multi_label else verdicts.chances)[video]
-        others = (at for at in top(chances, 0) if chances[at] >= self.rule.strictness)
+        answer, found = int(answers.actions[video]), answers.found.get(video, {})
+        chances = (verdicts.each if self.rule.is_multi_label else verdicts.chances)[video].copy()
+        chances[[*found]] = np.maximum(chances[[*found]], [*found.values()])
+        others = (a for a in top(chances, 0) if chances[a] >= self.rule.strictness or a in found)
         present = () if answer == NONE else self._scored(dict.fromkeys([answer, *others]), chances)
         return present if self.rule.is_multi_label or len(present) > 1 else None
 
-    def _explanation(self, video: Described, answer: int, has_score: bool) -> Explanation | None:
+    def _explanation(self, video: Described, answer: int, score: float) -> Explanation | None:
         if self.explainer is None:
             return None
         verdicts = self.judge.hear(as_columns([video.summaries]))
-        if answer != NONE and verdicts.chances[0, answer] > verdicts.whole_chances[0, answer]:
-            parts, _ = verdicts.parts[0]  # One of them gave the answer, and not the whole.
-            verdicts = self.judge.hear(
-                some_of(parts.summaries, [int(parts.chances[:, answer].argmax())])
-            )
-        is_none = answer == NONE and has_score
+        if answer != NONE and verdicts.parts:
+            chance = verdicts.chances[0, answer] if self.rule.is_forced else score
+            if chance > verdicts.whole_chances[0, answer]:  # A window gave the answer.
+                best = int(verdicts.window_chances[0][:, answer].argmax())
+                verdicts = self.judge.hear(some_of(verdicts.parts[0].summaries, [best]))
+        is_none = answer == NONE and not math.isnan(score)
         return self.explainer.explain(video.summaries, self.judge, verdicts, is_none)
 
     def _scored(self, places: Iterable[int], chances: Array) -> tuple[Scored, ...]:

@@ -48,7 +48,7 @@ def _types(has_number_ids: bool) -> dict[str, Any]:
     return {
         "id": int64() if has_number_ids else string(),
         **dict.fromkeys(("video", "action", "warning", "error", "explanation", "clip"), string()),
-        **dict.fromkeys(("start", "end", "score", "duration"), float64()),
+        **dict.fromkeys(("start", "end", "score", "duration", "seen"), float64()),
         **dict.fromkeys(("top", "present"), ranking),
     }
 

@@ -1,18 +1,20 @@
 """From videos to summaries: decoded once, described on every core, stored, and in order."""
 
-from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import chain
 from typing import Any, TypeAlias
 
-from gerund.channel import Bundle, Channel
+from gerund.channel import Channel, Feed
 from gerund.errors import VideoError, cause
 from gerund.job import Described, Findings, Footage, Input, Job, Stretch
 from gerund.models.engine import workers
 from gerund.shift import Shift
 from gerund.video.discovery import Unreadable
+
+Progress: TypeAlias = Callable[[float], None]
+"""Is told the share that is done of the video whose result comes next."""
 
 _Work: TypeAlias = Callable[[Shift, Footage], Iterator[Any]]
 
@@ -24,10 +26,10 @@ def describe(videos: Iterable[Input], job: Job) -> Generator[Described | Unreada
 
 
 def describe_in_bundles(
-    videos: Iterable[Input], job: Job, size: int
+    videos: Iterable[Input], job: Job, size: int, on_progress: Progress | None = None
 ) -> Generator[list[Described | Unreadable], None, None]:
     """The same, with up to `size` stored videos in a row given together."""
-    with closing(_in_order(videos, job, Shift.whole, size)) as results:
+    with closing(_in_order(videos, job, Shift.whole, size, on_progress)) as results:
         yield from (each if isinstance(each, list) else [each] for each in results)
 
 
@@ -42,28 +44,32 @@ def examine(files: Iterable[Footage], job: Job) -> Generator[Findings | Unreadab
 
 
 def _in_order(
-    videos: Iterable[Input], job: Job, work: _Work, bundle_size: int = 0
+    videos: Iterable[Input],
+    job: Job,
+    work: _Work,
+    bundle_size: int = 0,
+    on_progress: Progress | None = None,
 ) -> Generator[Any, None, None]:
     """Each thread of a pool sees one video through, and waits only on the shift's crew."""
-    pending: deque[Channel | Bundle] = deque()
     shift = Shift(job)
     # A streamed video has spans enough to fill a GPU's batches, where a whole one may have one.
     at_once = 2 + (workers() if work is Shift.stretches else shift.calls_at_once)
     pool, most_ahead = ThreadPoolExecutor(at_once, "gerund-video"), at_once + 6 * workers()
+
+    def start(given: Input) -> Channel | Described | Unreadable:
+        video = Footage(given, given) if isinstance(given, str) else given
+        if bundle_size and (ready := shift.if_at_hand(video)):
+            return ready
+
+        def tell() -> None:
+            if on_progress:
+                on_progress(shift.share_done(video))
+
+        return Channel(pool, _results(work, shift, video), shift.stop, tell)
+
     try:
-        for given in videos:
-            video = Footage(given, given) if isinstance(given, str) else given
-            if bundle_size and (ready := shift.if_at_hand(video)):
-                last = pending[-1] if pending else None
-                if not isinstance(last, Bundle) or last.has_news:
-                    pending.append(last := Bundle(bundle_size))
-                last.items.append(ready)
-            else:
-                pending.append(Channel(pool, _results(work, shift, video), shift.stop))
-            while pending and (pending[0].has_news or len(pending) >= most_ahead):
-                yield from pending.popleft()
-        while pending:
-            yield from pending.popleft()
+        with closing(Feed(map(start, videos), most_ahead, bundle_size)) as feed:
+            yield from feed
     finally:
         shift.end(pool)
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from gerund.descriptors.juror import Setup
 from gerund.descriptors.loading import GivenDescriptor, own_descriptors
 from gerund.ensemble import Ensemble
+from gerund.errors import UsageError
 from gerund.explaining import Explainer
 from gerund.job import Job
 from gerund.methods import check_observers_are_read, check_own_are_used, parse_method, toolkit_for
@@ -29,6 +30,7 @@ class Recipe:
     observers: Sequence[str]
     captions: Sequence[str]
     explain: bool
+    sample: int | None
     settings: Settings
     models: Mapping[str, File]
     device: str
@@ -36,6 +38,8 @@ class Recipe:
 
     def build(self, use_store: bool) -> Built:
         """It checks every choice, and fetches no weights."""
+        if self.sample is not None and not (isinstance(self.sample, int) and self.sample > 0):
+            raise UsageError(f"sample must be a whole number from 1 up, not {self.sample!r}")
         own = own_descriptors(self.descriptors)
         chosen = parse_method(self.method, self.language, own)
         check_own_are_used({self.method: chosen}, own)
@@ -49,7 +53,7 @@ class Recipe:
             chosen.follows_authors,
         )
         ensemble = Ensemble(chosen, setup)
-        job = ensemble.labelling_job(use_store)
+        job = ensemble.labelling_job(use_store, self.sample)
         if not self.explain:
             return Built(ensemble, None, job)
         explainer = Explainer(chosen, setup)

@@ -1,6 +1,6 @@
 """Labelling videos with actions, and finding when they happen."""
 
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
 from copy import copy
 from typing import Any
@@ -44,6 +44,7 @@ class Recognizer:
         examples: A folder with a folder of clips for some actions, or a mapping from actions to
             clips. Those of the folder `none`, or of the key None, show no action.
         explain: Whether each `Prediction` gets an `explanation`.
+        sample: The most windows of a video that are looked at, spread evenly. By default, all.
         descriptors: Your own `Descriptor`s, which `method` may then name: objects, classes, or
             texts such as `pose.py:Pose`.
         descriptions: A folder of raw text, with a file for each action.
@@ -69,6 +70,7 @@ class Recognizer:
         multi_label: bool = False,
         examples: GivenExamples | None = None,
         explain: bool = False,
+        sample: int | None = None,
         descriptors: GivenDescriptors = (),
         descriptions: File | None = None,
         observers: Files = (),
@@ -90,6 +92,7 @@ class Recognizer:
             observers=observers,
             captions=captions,
             explain=explain,
+            sample=sample,
             settings=settings,
             models=models,
             device=device,
@@ -97,7 +100,7 @@ class Recognizer:
             cache=cache,
             ray=ray,
         )
-        self._language = language
+        self._language, self._is_sampled = language, sample is not None
         self._top, self._choices = top, (strictness, forced_choice, multi_label)
         self._labeller = self._fit(offered, examples, descriptions)
 
@@ -127,7 +130,9 @@ class Recognizer:
         actions = ensemble.keep_sentences(actions, ensemble.setup.settings)
         shown = watch_examples(example_clips, ensemble, viewer.job.use_store)
         judge = Judge(taught_jury(ensemble, actions, ensemble.setup.settings, shown), shown)
-        return Labeller(judge, rule, self._top, viewer.explainer, viewer.caption_files)
+        return Labeller(
+            judge, rule, self._top, viewer.explainer, viewer.caption_files, self._is_sampled
+        )
 
     @property
     def actions(self) -> tuple[str, ...]:
@@ -149,13 +154,25 @@ class Recognizer:
         raise_if_failed(prediction.video, prediction.error)
         return prediction
 
-    def label_many(self, videos: Videos, *, fps: float = 25.0) -> Generator[Prediction, None, None]:
+    def label_many(
+        self,
+        videos: Videos,
+        *,
+        fps: float = 25.0,
+        on_progress: Callable[[float], None] | None = None,
+    ) -> Generator[Prediction, None, None]:
         """Label folders, and all that `label` takes, in order and as each is done.
 
         One that cannot be read gives a `Prediction` with `error`, and the rest go on.
+
+        Args:
+            videos: An iterator is read on another thread, so it may wait for earlier answers.
+            on_progress: While a video takes long, it is told the share of it that is done. What it
+                raises stops the labelling.
         """
         viewer, size = self._viewer, self._labeller.videos_at_once
-        with closing(viewer.view(viewer.inputs(videos, fps), viewer.job, size)) as results:
+        inputs = viewer.inputs(videos, fps)
+        with closing(viewer.view(inputs, viewer.job, size, on_progress)) as results:
             for viewed in results:
                 yield from self._labeller.predict(viewed)
 

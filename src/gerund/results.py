@@ -113,6 +113,8 @@ class Prediction:
     start: float | None = None
     end: float | None = None
     """These three are those of its `Clip`, if it was given as one."""
+    seen: float | None = None
+    """With `sample`: the seconds that were looked at, which are all that the answer is about."""
 
     def to_row(self) -> dict[str, Any]:
         """The same keys whatever happened, as a table needs. `gerund label --from` prints it."""
@@ -130,6 +132,8 @@ class Prediction:
             "top": _entries(self.top),
             "duration": self.duration,
         }
+        if self.seen is not None:
+            row["seen"] = self.seen
         if self.present is not None:
             row["present"] = _entries(self.present)
         if self.warning is not None:

@@ -1,12 +1,12 @@
 """One video's place in the store."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from threading import Lock
 from weakref import WeakValueDictionary
 
 from gerund.errors import VideoError
-from gerund.job import Findings, Footage, Plan, Row
+from gerund.job import Findings, Footage, Job, Row, Wanted
 from gerund.store import SpanDescription, Store
 from gerund.video.file import VideoFile
 from gerund.video.identity import Stamp
@@ -16,6 +16,10 @@ from gerund.watching import Describer
 
 _TURNS: WeakValueDictionary[object, Lock] = WeakValueDictionary()
 _TURNS_LOCK = Lock()
+
+
+class NotStoredError(Exception):
+    pass
 
 
 class Shelf:
@@ -78,15 +82,23 @@ def turn_at(video: Footage) -> Iterator[None]:
         yield
 
 
-def stored_footage(
-    video: Footage, describers: Sequence[Describer], plan: Plan, store: Store
-) -> tuple[Extent, dict[Span, Row]] | None:
+def stored_footage(video: Footage, job: Job, store: Store) -> tuple[Extent, dict[Span, Row]] | None:
     """Where all of it is stored. It costs one `stat`."""
     if not (isinstance(video.source, str) and (known := known_video(video.source, store))):
         return None
-    extent, spans = video.planned(known[1], plan)
-    rows = {span: stored_row(store, known[0], describers, span) for span in spans}
-    return (extent, rows) if all(len(row) == len(describers) for row in rows.values()) else None
+
+    def rows_of(wanted: Wanted) -> dict[Span, Row]:
+        rows = {}
+        for span, describers in wanted.items():
+            rows[span] = stored_row(store, known[0], describers, span)
+            if len(rows[span]) < len(describers):
+                raise NotStoredError
+        return rows
+
+    extent, spans = video.planned(known[1], job.plan)
+    with suppress(NotStoredError):
+        return extent, job.gather(spans, rows_of)
+    return None
 
 
 def file_findings(
@@ -97,10 +109,10 @@ def file_findings(
         raise VideoError("the worker read another file at this path, or the file has changed since")
     if store is None:
         return
-    for span, row in findings.rows.items():
-        for each in describers:
-            store.put_description(findings.content, stored_key(each, span), span, row[each.key])
     store.put_extent(findings.content, findings.extent)
+    for span, row in findings.rows.items():
+        for each in (each for each in describers if each.key in row):
+            store.put_description(findings.content, stored_key(each, span), span, row[each.key])
     if findings.is_settled and stamp.is_settled():
         store.put_file(path, stamp, findings.content)
 

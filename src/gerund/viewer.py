@@ -1,7 +1,7 @@
 """A method's models, which describe videos here or have a cluster do it."""
 
 from collections.abc import Generator, Iterator, Mapping
-from contextlib import ExitStack, closing
+from contextlib import closing
 from typing import TYPE_CHECKING, NamedTuple
 
 from gerund import pipeline
@@ -42,15 +42,15 @@ class Viewer:
     def inputs(self, videos: Videos, fps: float) -> Inputs:
         return Inputs(videos, fps, captioned_in(self.caption_files))
 
-    def view(self, inputs: Inputs, job: Job, size: int) -> Generator[Viewed, None, None]:
+    def view(
+        self, inputs: Inputs, job: Job, size: int, on_progress: pipeline.Progress | None = None
+    ) -> Generator[Viewed, None, None]:
         """In order, and up to `size` at a time."""
-        with ExitStack() as stack:
-            videos: Iterator[Footage | Unreadable] = iter(inputs)
-            if self._cluster and job.describers:
-                videos = stack.enter_context(closing(self._cluster.examined(videos, job)))
-            for own in stack.enter_context(
-                closing(pipeline.describe_in_bundles(videos, job, size))
-            ):
+        videos: Iterator[Footage | Unreadable] = iter(inputs)
+        if self._cluster and job.describers:
+            videos = self._cluster.examined(videos, job)
+        with closing(pipeline.describe_in_bundles(videos, job, size, on_progress)) as bundles:
+            for own in bundles:
                 yield Viewed(own, [inputs.tags.popleft() for _ in own])
 
 
@@ -62,6 +62,7 @@ def viewer_for(
     observers: Files = (),
     captions: Files = (),
     explain: bool = False,
+    sample: int | None = None,
     settings: Settings | None = None,
     models: Mapping[str, File] | None = None,
     device: str = "auto",
@@ -77,6 +78,7 @@ def viewer_for(
         distinct_paths(observers),
         distinct_paths(captions),
         explain,
+        sample,
         settings or Settings(),
         dict(models or {}),
         device,

@@ -3,6 +3,7 @@
 import atexit
 import logging
 import os
+import signal
 import sys
 from contextlib import suppress
 from typing import Annotated
@@ -83,10 +84,19 @@ def run() -> int:
     return 0
 
 
+def _stop(number: int, frame: object) -> None:
+    """Unwinds as Ctrl-C does, so that no partial file or download stays behind."""
+    raise SystemExit(128 + number)
+
+
 def main() -> None:
     # Scoring is too small for threads, and OpenBLAS's idle ones spin on the models' cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     code = 1
+    for name in ("SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) == signal.SIG_DFL:  # `nohup` ignores one.
+            signal.signal(number, _stop)
 
     # Registered first, so that it runs after the libraries' own handlers.
     @atexit.register

@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from gerund.cli.videos import Problems
-from gerund.errors import UsageError, VideoError
+from gerund.errors import GerundError, UsageError
 from gerund.exporting.clips import Cutter
 from gerund.messages import notice
 from gerund.moments import Hit, Segment
@@ -26,7 +26,7 @@ def cutting(
     def cut(moment: Segment | Hit) -> dict[str, str | None]:
         try:
             written.append(cutter.cut(moment))
-        except VideoError as error:
+        except GerundError as error:
             problems.tell(None, str(error))
             return {"clip": None}
         return {"clip": str(written[-1])}

@@ -1,10 +1,11 @@
 """Where results go: standard output, or a file that is replaced only by a finished run."""
 
 import io
+import mimetypes
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext, redirect_stdout
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from enum import StrEnum
 from pathlib import Path
 from typing import TextIO, TypeVar
@@ -13,11 +14,21 @@ from tqdm import tqdm
 
 from gerund.cli.options import Format
 from gerund.errors import UsageError, cause
+from gerund.messages import notice
 from gerund.parquet import require_pyarrow
-from gerund.replacing import replacing
-from gerund.video.discovery import VIDEO_SUFFIXES
+from gerund.paths import is_among
+from gerund.replacing import move_to_free_name, partial_beside, replace
+from gerund.video.discovery import names_a_video
 
 AnyFormat = TypeVar("AnyFormat", bound=StrEnum)
+Result = TypeVar("Result")
+
+
+# What people may expect gerund to write, besides the formats that `mimetypes` knows.
+_OTHER_FORMATS = (
+    "aaf arrow ass db edl fcpxml feather gz h5 jsonl npy npz ods otio parquet pkl sqlite srt toml "
+    "vtt xlsx yaml yml"
+)
 
 
 class Destination:
@@ -26,6 +37,19 @@ class Destination:
         self._is_terminal = stream.isatty()
         is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM", "dumb") == "dumb"
         self.has_colour = self._is_terminal and not is_plain
+        self.failure: Exception | None = None
+
+    def until_failure(self, results: Iterable[Result]) -> Iterator[Result]:
+        """Ends early where the run fails midway, so that what is finished is written whole."""
+        has_some = False
+        try:
+            for result in results:
+                has_some = True
+                yield result
+        except Exception as error:
+            if not has_some:
+                raise
+            self.failure = error
 
     def write(self, text: str | bytes) -> None:
         with tqdm.external_write_mode(sys.stderr) if self._is_terminal else nullcontext():
@@ -36,9 +60,19 @@ class Destination:
             self._stream.flush()
 
 
-def format_for(output: Path | None, formats: type[AnyFormat]) -> AnyFormat:
+def format_for(output: Path | None, given: AnyFormat | None, formats: type[AnyFormat]) -> AnyFormat:
+    """A file is never given the ending of a format that the command does not write."""
     ending = output.suffix.lower().removeprefix(".").replace("ndjson", "jsonl") if output else ""
-    return formats(ending if ending in list(formats) else Format.TABLE)
+    if ending in list(formats):
+        return given or formats(ending)
+    kind = mimetypes.MimeTypes().types_map[True].get(f".{ending}", "text/plain") if ending else ""
+    is_foreign = kind not in ("", "text/plain", "application/octet-stream")
+    if ending in _OTHER_FORMATS.split() or (is_foreign and not names_a_video(f".{ending}")):
+        endings = ", ".join(f".{each}" for each in formats if each != Format.TABLE)
+        raise UsageError(
+            f"this command writes no .{ending} files; give --output one of {endings}, or .txt"
+        )
+    return given or formats(Format.TABLE)
 
 
 @contextmanager
@@ -48,33 +82,52 @@ def destination(
     if output_format == Format.PARQUET:
         require_pyarrow()
     if output is None or str(output) == "-":
-        if output_format == Format.PARQUET and sys.stdout.isatty():
-            raise UsageError("Parquet is not text; give --output a file such as labels.parquet")
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            encoding = None if output_format == Format.TABLE else "utf-8"
-            sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
-        results = Destination(sys.stdout)
-        with redirect_stdout(sys.stderr):  # Ray prints its news, and a user's descriptor may too.
-            yield results
-        return
-    _refuse_to_destroy(output, inputs)
+        writing = _standard_output(output_format)
+    else:
+        _refuse_to_destroy(output, inputs)
+        writing = _file(output, output_format)
+    with writing as results:
+        yield results
+    if results.failure:
+        raise results.failure
+
+
+@contextmanager
+def _standard_output(output_format: str) -> Iterator[Destination]:
+    if output_format == Format.PARQUET and sys.stdout.isatty():
+        raise UsageError("Parquet is not text; give --output a file such as labels.parquet")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        encoding = None if output_format == Format.TABLE else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+    results = Destination(sys.stdout)
+    with redirect_stdout(sys.stderr):  # Ray prints its news, and a user's descriptor may too.
+        yield results
+
+
+@contextmanager
+def _file(output: Path, output_format: str) -> Iterator[Destination]:
     # Without the byte order mark, Excel reads a CSV file in the local code page.
     encoding = "utf-8-sig" if output_format == Format.CSV else "utf-8"
-    with ExitStack() as stack:
-        is_device = output.exists() and not output.is_file()
-        path = output if is_device else stack.enter_context(replacing(output.resolve()))
+    is_device, target = output.exists() and not output.is_file(), output.resolve()
+    with nullcontext(output) if is_device else partial_beside(target) as path:
         try:
-            stream = stack.enter_context(path.open("w", encoding=encoding, newline=""))
+            stream = path.open("w", encoding=encoding, newline="")
         except OSError as error:
             raise UsageError(f"cannot write to {output}: {cause(error)}") from None
-        yield Destination(stream)
+        with stream:
+            yield (results := Destination(stream))
+        if results.failure and not is_device:
+            kept = move_to_free_name(path, target.with_stem(f"{target.stem}.unfinished"))
+            notice(f"the results so far are in {kept}")
+        elif not is_device:
+            replace(path, target)
 
 
 def _refuse_to_destroy(output: Path, inputs: Iterable[str | Path]) -> None:
-    if output.suffix.lower() in VIDEO_SUFFIXES:
+    if names_a_video(output.name):
         raise UsageError(f"--output {output} is a video's name; give one such as results.csv")
     if output.is_file():
-        if any(os.path.exists(path) and output.samefile(path) for path in inputs):
+        if is_among(output, inputs):
             raise UsageError(f"--output {output} is also an input, and would be overwritten")
         if not os.access(output, os.W_OK):
             raise UsageError(f"cannot write to {output}: it is read-only")

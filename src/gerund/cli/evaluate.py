@@ -73,33 +73,41 @@ def evaluate(
     """Measure a method on labelled videos."""
     from gerund.cli.destination import destination, format_for
     from gerund.cli.evaluate_output import render
+    from gerund.cli.videos import Problems
     from gerund.evaluation import run
+    from gerund.evaluation.report.folder import ReportError, report_files
 
-    output_format = output_format or format_for(output, Format)
-    given = ([videos] if videos else None, lists, actions_file, captions, observer)
-    inputs = options.input_files(*given, folders=descriptions)
+    problems = Problems()
+    output_format = format_for(output, output_format, Format)
+    if output and report and output.resolve() in report_files(report.resolve()):
+        raise UsageError(f"--output {output} is a file of the report; give it another name")
+    inputs = [*filter(None, [videos]), *options.input_files(context.params)]
     with destination(output, output_format, inputs) as out:
-        evaluation = run.evaluate(
-            videos,
-            options.chosen_actions(actions, actions_file) if actions or actions_file else None,
-            methods or "default",
-            dataset=dataset,
-            lists=lists or (),
-            classes=classes,
-            runs=runs,
-            split=split,
-            table=table,
-            sweep=sweep,
-            vary=_values_to_try(vary or []),
-            as_label=as_label,
-            report=report,
-            **options.shared_keywords(context.params),
-        )
+        try:
+            evaluation = run.evaluate(
+                videos,
+                options.chosen_actions(actions, actions_file) if actions or actions_file else None,
+                methods or "default",
+                dataset=dataset,
+                lists=lists or (),
+                classes=classes,
+                runs=runs,
+                split=split,
+                table=table,
+                sweep=sweep,
+                vary=_values_to_try(vary or []),
+                as_label=as_label,
+                report=report,
+                **options.shared_keywords(context.params),
+            )
+        except ReportError as error:
+            evaluation = error.evaluation
+            problems.tell(None, str(error))
         if output or output_format is not Format.TABLE:
             notice(str(evaluation.counts))
         for text in render(evaluation, output_format):
             out.write(text)
-    raise typer.Exit(1 if any(each.is_failure for each in evaluation.skipped) else 0)
+    raise typer.Exit(problems.exit_code | any(each.is_failure for each in evaluation.skipped))
 
 
 def _values_to_try(choices: list[str]) -> dict[str, list[int]]:

@@ -23,12 +23,13 @@ def render(evaluation: Evaluation, output_format: Format) -> Iterator[str | byte
 
 def _tables(evaluation: Evaluation) -> Iterator[str]:
     yield f"{evaluation.counts}\n"
-    if evaluation.results[0].classes > 1:
-        yield from _forced_choice(evaluation)
     for result in evaluation.results:
         if result.answers is not None:
             yield f"\nAs label answers: {printable(result.method)}, {result.protocol}\n"
             yield from _answers(result.answers)
+    if evaluation.results[0].classes > 1:
+        yield "\nIn a forced choice\n" * (evaluation.results[0].answers is not None)
+        yield from _forced_choice(evaluation)
 
 
 def _forced_choice(evaluation: Evaluation) -> Iterator[str]:

@@ -24,8 +24,9 @@ def export(
     language: options.Language = "en",
     method: options.Method = "default",
     windows: Annotated[
-        bool, Option("--windows", help="Describe every 2.5 s, and not only what label looks at.")
+        bool, Option("--windows", help="Describe every 2.5 s, also of a short clip.")
     ] = False,
+    sample: options.Sample = None,
     forced_choice: options.ForcedChoice = False,
     examples: options.Examples = None,
     descriptor: options.Descriptors = None,
@@ -54,7 +55,8 @@ def export(
     check_npz(output)
     check_writable(output)
     offered = options.chosen_actions(actions, actions_file) if actions or actions_file else None
-    keywords = options.shared_keywords(context.params) | {"forced_choice": forced_choice}
+    keywords = options.shared_keywords(context.params)
+    keywords.update(forced_choice=forced_choice, sample=sample)
     videos = given_videos(paths or [], manifest, language, "export")
     arrays = recognizer.export(
         videos.each, offered, method, windows=windows, output=output, ray=ray, **keywords

@@ -39,6 +39,7 @@ def label(
     explain: Annotated[
         bool, typer.Option("--explain", help="Say why: each descriptor's share, objects, captions.")
     ] = False,
+    sample: options.Sample = None,
     output_format: options.OutputFormat = None,
     output: options.Output = None,
     descriptor: options.Descriptors = None,
@@ -64,17 +65,14 @@ def label(
     from gerund.recognizer import Recognizer
 
     offered = options.chosen_actions(actions, actions_file)
-    output_format = output_format or format_for(output, Format)
+    output_format = format_for(output, output_format, Format)
     top = top or (5 if output_format in (Format.JSON, Format.JSONL, Format.PARQUET) else 1)
     paths = paths or []
     needs_videos = (
         not captions or bool(observer or descriptor) or not parse_method(method).needs_only_captions
     )
     found, problems = given_videos(paths, manifest, language, "label", needs_videos), Problems()
-    inputs = options.input_files(
-        paths, manifest, actions_file, captions, observer, folders=descriptions
-    )
-    with destination(output, output_format, inputs) as out:
+    with destination(output, output_format, options.input_files(context.params)) as out:
         recognizer = Recognizer(
             offered,
             method,
@@ -82,18 +80,26 @@ def label(
             forced_choice=forced_choice,
             multi_label=multi_label,
             explain=explain,
+            sample=sample,
             ray=ray,
             **options.shared_keywords(context.params),
         )
         videos = found.each or recognizer.captioned
         total = found.total if found.each else len(recognizer.captioned)
-        with (
-            closing(recognizer.label_many(videos)) as predictions,
-            progress(predictions, "Labelling", "videos", total) as bar,
-        ):
-            told = _with_notices(bar, problems, multi_label)
+        predictions = recognizer.label_many(
+            videos,
+            on_progress=lambda share: bar.set_postfix_str(f"{share:.0%} of the next" * (share > 0)),
+        )
+        with closing(predictions), progress(predictions, "Labelling", "videos", total) as bar:
+            told = _with_notices(out.until_failure(bar), problems, multi_label)
             layout = Layout(
-                recognizer.actions, top, explain, multi_label, out.has_colour, found.manifest
+                recognizer.actions,
+                top,
+                explain,
+                multi_label,
+                bool(sample),
+                out.has_colour,
+                found.manifest,
             )
             for text in render(told, output_format, layout):
                 out.write(text)

@@ -26,6 +26,7 @@ class Layout(NamedTuple):
     top: int
     is_explained: bool
     is_multi_label: bool
+    is_sampled: bool
     has_colour: bool
     manifest: Manifest | None
     """With one, every input has a row with its id, and all have the same columns."""
@@ -38,11 +39,15 @@ def render(
         return _table(predictions, layout)
     if output_format is Format.CSV:
         return _csv(predictions, layout)
+    if not layout.manifest and output_format is not Format.PARQUET:
+        return rendered(map(Prediction.to_dict, predictions), output_format)
+    rows = (
+        each.to_row() | ({"seen": each.seen} if layout.is_sampled else {}) for each in predictions
+    )
     if output_format is Format.PARQUET:
         has_number_ids = layout.manifest is not None and layout.manifest.has_number_ids
-        return parquet_table(map(Prediction.to_row, predictions), ROW_COLUMNS, has_number_ids)
-    as_row = Prediction.to_row if layout.manifest else Prediction.to_dict
-    return rendered(map(as_row, predictions), output_format)
+        return parquet_table(rows, ROW_COLUMNS, has_number_ids)
+    return rendered(rows, output_format)
 
 
 def _called(prediction: Prediction) -> str:
@@ -50,6 +55,8 @@ def _called(prediction: Prediction) -> str:
     name, times = prediction.video or "", (prediction.start, prediction.end)
     if times != (None, None):
         name += "  " + "-".join("" if each is None else time_text(each) for each in times)
+    if prediction.seen is not None and prediction.seen < (prediction.duration or 0):
+        name += f"  (saw {time_text(prediction.seen)} of {time_text(prediction.duration or 0)})"
     is_its_path = f"{os.sep}{prediction.video}".endswith(f"{os.sep}{prediction.id}")
     return name if prediction.id is None or is_its_path else f"{prediction.id}  {name}"
 
@@ -103,6 +110,7 @@ def _csv(predictions: Iterable[Prediction], layout: Layout) -> Iterator[str]:
     ranks = [f"{column}_{rank}" for rank in range(2, top + 1) for column in ("action", "score")]
     leading = ("id", "video", "start", "end") if layout.manifest else ("video",)
     columns = [*leading, "action", "score", *ranks, "duration", "warning", "error"]
+    columns += ["seen"] * layout.is_sampled
     columns += ["present"] * layout.is_multi_label + [*CSV_COLUMNS] * layout.is_explained
     yield ",".join(columns) + "\n"
     for row in predictions:
@@ -110,7 +118,7 @@ def _csv(predictions: Iterable[Prediction], layout: Layout) -> Iterator[str]:
         ranked: list[object] = [cell for each in others for cell in (each.action, each.score)]
         cells = [getattr(row, name) for name in leading]
         cells += [row.action, row.score, *(ranked or [None] * len(ranks))]
-        cells += [row.duration, row.warning, row.error]
+        cells += [row.duration, row.warning, row.error, *[row.seen] * layout.is_sampled]
         if layout.is_multi_label:
             cells.append(" | ".join(each.action for each in row.present or ()))
         yield csv_line(

@@ -1,6 +1,6 @@
 """Options that commands share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import fields
 from enum import StrEnum
 from pathlib import Path
@@ -94,6 +94,10 @@ Strictness = Annotated[
 ForcedChoice = Annotated[
     bool, Option("--forced-choice", help='Always name an action, never "none of these".')
 ]
+Sample = Annotated[
+    int | None,
+    Option(min=1, metavar="N", help="Look at only N windows of a long video. Rows say how much."),
+]
 Cut = Annotated[Path | None, Option(metavar="DIR", help="Write each one there as a clip.")]
 Pad = Annotated[float, Option(metavar="SECONDS", help="Add this much to both ends of a clip.")]
 Examples = Annotated[
@@ -167,12 +171,18 @@ def only(given: list[Path] | None, option: str) -> Path | None:
     return given[0] if given else None
 
 
-def input_files(
-    *given: Iterable[str | Path] | None, folders: list[Path] | None
-) -> list[str | Path]:
-    """What `--output` must not replace."""
-    inside = (file for folder in folders or () for file in folder.glob("*"))
-    return [*(path for paths in given for path in paths or ()), *inside]
+def input_files(given: Mapping[str, Any]) -> list[str | Path]:
+    """What `--output` must not replace, from a command's options."""
+
+    def each(*names: str) -> list[Any]:
+        return [value for name in names for value in given.get(name) or ()]
+
+    folders = (*each("descriptions", "observer"), *(m.partition("=")[2] for m in each("model")))
+    return [
+        *each("paths", "manifest", "lists", "actions_file", "captions"),
+        *(name.rpartition(":")[0] for name in each("descriptor")),
+        *(file for folder in filter(None, folders) for file in Path(folder).glob("*")),
+    ]
 
 
 def model_for(role: str, choice: str | None) -> str | None:

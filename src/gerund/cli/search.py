@@ -38,7 +38,7 @@ def search(
     from gerund.cli.videos import Problems, found_videos
     from gerund.searching import run
 
-    output_format, problems = output_format or format_for(output, Format), Problems()
+    output_format, problems = format_for(output, output_format, Format), Problems()
     found_videos(paths or [], "search, after the query")
     with (
         destination(output, output_format, paths or []) as out,

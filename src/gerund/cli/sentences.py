@@ -33,8 +33,8 @@ def sentences(
     from gerund.selection import select_sentences
 
     offered = options.chosen_actions(actions, actions_file)
-    output_format = output_format or format_for(output, Format)
-    inputs = options.input_files(actions_file, folders=descriptions)
+    output_format = format_for(output, output_format, Format)
+    inputs = options.input_files({"actions_file": actions_file, "descriptions": descriptions})
     with destination(output, output_format, inputs) as out:
         kept = select_sentences(
             offered,

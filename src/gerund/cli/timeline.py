@@ -75,15 +75,17 @@ def timeline(
     from gerund.video.region import region_of
 
     offered, problems = options.chosen_actions(actions, actions_file), Problems()
-    output_format = output_format or format_for(output, TimelineFormat)
+    if output and output.suffix.lower() == ".png":
+        raise UsageError(f"give {output} to --picture")
+    output_format = format_for(output, output_format, TimelineFormat)
     if per_second and totals:
         raise UsageError("give either --per-second or --totals")
     videos, part = (
         found_videos(paths or [], "follow"),
         None if region is None else region_of(region),
     )
-    inputs = options.input_files(paths, actions_file, captions, observer, folders=descriptions)
-    check_outputs(len(videos), output_format, per_second or totals, output, picture)
+    inputs = options.input_files(context.params)
+    check_outputs(len(videos), output_format, per_second or totals, picture)
     finished: list[Timeline] = []
 
     def noted(news: Iterable[News]) -> Iterator[News]:
@@ -106,7 +108,7 @@ def timeline(
             videos, min_duration=min_duration, region=part, per_second=per_second
         )
         with closing(news):
-            for text in render(noted(news), layout, clip_of):
+            for text in render(noted(out.until_failure(news)), layout, clip_of, problems):
                 out.write(text)
     if picture:
         save(finished, picture)

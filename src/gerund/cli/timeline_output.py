@@ -11,6 +11,7 @@ from typer import style
 from gerund.cli.destination import check_writable
 from gerund.cli.options import TimelineFormat as Format
 from gerund.cli.rows import FLAT_FORMATS, rendered
+from gerund.cli.videos import Problems
 from gerund.errors import UsageError
 from gerund.exporting import editing, picture
 from gerund.exporting.files import as_text, check_one_video
@@ -36,7 +37,6 @@ def check_outputs(
     videos: int,
     output_format: Format,
     has_other_rows: bool,
-    output: Path | None,
     drawing: Path | None,
 ) -> None:
     """Comes before the work, which may take hours."""
@@ -47,8 +47,6 @@ def check_outputs(
         )
     if output_format is Format.OTIO:
         editing.library()
-    if output and output.suffix.lower() == ".png":
-        raise UsageError(f"give {output} to --picture")
     if drawing:
         picture.check_count(videos)
         if drawing.suffix.lower() != ".png":
@@ -56,10 +54,13 @@ def check_outputs(
         check_writable(drawing)
 
 
-def render(news: Iterable[News], layout: Layout, clip_of: ClipOf) -> Iterator[str | bytes]:
+def render(
+    news: Iterable[News], layout: Layout, clip_of: ClipOf, problems: Problems
+) -> Iterator[str | bytes]:
     items = _wanted(news, layout, clip_of)
     if layout.format in _OF_SEGMENTS_ONLY:
-        return as_text([each for each, _ in items if isinstance(each, Timeline)], layout.format)
+        timelines = [each for each, _ in items if isinstance(each, Timeline)]
+        return as_text(timelines, layout.format, lambda problem: problems.tell(None, problem))
     if layout.format is Format.TABLE:
         return _table(items, layout)
     rows = (row for _, row in items if row)

@@ -98,7 +98,6 @@ def _unpacked(pickled: bytes) -> list[Findings | Unreadable]:
 
 def _are_new(videos: Sequence[Footage | Unreadable], job: Job) -> Iterator[bool]:
     """Bytes and arrays are on this machine alone, and so is what is wrong with a path."""
-    describers = job.describers
     with ExitStack() as stack:
         store = stack.enter_context(closing(Store())) if job.use_store else None
         for video in progress(videos, "Looking in the store", "videos", len(videos)):
@@ -106,7 +105,7 @@ def _are_new(videos: Sequence[Footage | Unreadable], job: Job) -> Iterator[bool]
             if isinstance(video, Footage) and isinstance(video.source, str):
                 with suppress(VideoError, OSError):
                     Stamp.of(video.source)
-                    is_new = not (store and stored_footage(video, describers, job.plan, store))
+                    is_new = not (store and stored_footage(video, job, store))
             yield is_new
 
 

@@ -1,6 +1,6 @@
 """Scoring the answers as `label` gives them, "none of these" included."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -34,21 +34,31 @@ def hear_run(judge: Judge, rule: Rule, classes: Sequence[int], pool: Summarised)
         verdicts = judge.hear(summaries)
         answers, likeliest = rule.answers(verdicts), Rule(is_forced=True).answers(verdicts).actions
         pieces.append(
-            (by_column[answers.actions], answers.scores, by_column[likeliest], verdicts.presence)
+            (by_column[answers.actions], answers.scores, by_column[likeliest], answers.presence)
         )
     labels = np.where(np.isin(pool.labels, classes), pool.labels, NONE)
     return Heard(labels, *map(np.concatenate, zip(*pieces, strict=True)))
 
 
-def answer_figures(runs: Sequence[Heard], names: Sequence[str], rule: Rule) -> AnswerFigures:
-    """Over the answers of all the runs together."""
-    heard = Heard(*map(np.concatenate, zip(*runs, strict=True)))
+def answer_figures(
+    runs: Sequence[Heard],
+    names: Sequence[str],
+    rule: Rule,
+    hear_again: Callable[[Rule], Sequence[Heard]] | None = None,
+) -> AnswerFigures:
+    """Over the answers of all the runs together.
+
+    `hear_again` is for long videos, whose segments depend on the strictness.
+    """
+    heard = _joined(runs)
     is_right, is_other = heard.answers == heard.labels, heard.labels == NONE
     precision, recall = _precision_and_recall(heard.answers, heard.labels)
     suggested = _best_strictness(heard) if is_other.any() else None
     at_suggested: tuple[float | None, ...] = (None, None)
     if suggested is not None:
-        at_suggested = _precision_and_recall(_answers_at(heard, suggested), heard.labels)
+        again = hear_again and _joined(hear_again(Rule(suggested)))
+        answers = again.answers if again else _answers_at(heard, suggested)
+        at_suggested = _precision_and_recall(answers, heard.labels)
     shown, given, right = (
         np.bincount(places[places != NONE], minlength=len(names)).tolist()
         for places in (heard.labels, heard.answers, heard.labels[is_right])
@@ -57,17 +67,23 @@ def answer_figures(runs: Sequence[Heard], names: Sequence[str], rule: Rule) -> A
         strictness=rule.strictness,
         precision=precision,
         recall=recall,
+        other_videos=int(is_other.sum()),
+        false_alarms=int((is_other & ~is_right).sum()),
         none_recall=_percent((is_right & is_other).sum(), is_other.sum()),
         calibration_error=round(calibration_error(heard.scores, is_right), 4),
         suggested_strictness=suggested,
         suggested_precision=at_suggested[0],
         suggested_recall=at_suggested[1],
         by_action=tuple(
-            ActionFigures(name, videos, answers, _percent(hits, answers), _percent(hits, videos))
-            for name, videos, answers, hits in zip(names, shown, given, right, strict=True)
-            if videos or answers
+            ActionFigures(name, videos, named, _percent(hits, named), _percent(hits, videos))
+            for name, videos, named, hits in zip(names, shown, given, right, strict=True)
+            if videos or named
         ),
     )
+
+
+def _joined(runs: Sequence[Heard]) -> Heard:
+    return Heard(*map(np.concatenate, zip(*runs, strict=True)))
 
 
 def _best_strictness(heard: Heard) -> float:

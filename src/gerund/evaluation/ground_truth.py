@@ -12,6 +12,7 @@ from gerund.errors import UsageError
 from gerund.evaluation.datasets import Dataset
 from gerund.evaluation.lists import read_list
 from gerund.evaluation.sources import Labelled, from_captions, from_folders, from_list
+from gerund.job import Footage
 from gerund.messages import listed, notice
 
 
@@ -98,12 +99,12 @@ def _labelled(
 
 
 def _distinct(videos: list[Labelled]) -> list[Labelled]:
-    firsts: dict[str, Labelled] = {}
+    firsts: dict[Footage, Labelled] = {}
     for each in videos:
-        first = firsts.setdefault(each.video, each)
+        first = firsts.setdefault(each.footage, each)
         if first.label != each.label and letters_of(first.label) != letters_of(each.label):
             raise UsageError(
-                f"{each.video} is listed as {first.label!r} and as {each.label!r}; keep one"
+                f"{each.name} is listed as {first.label!r} and as {each.label!r}; keep one"
             )
     return list(firsts.values())
 

@@ -62,8 +62,12 @@ class AnswerFigures:
     strictness: float
     precision: float | None
     recall: float | None
+    other_videos: int
+    """Those that show no offered action."""
+    false_alarms: int
+    """How many of them were given one."""
     none_recall: float | None
-    """Of the videos that show no offered action, those that got "none of these"."""
+    """The share of them that got "none of these"."""
     calibration_error: float
     suggested_strictness: float | None
     suggested_precision: float | None
@@ -82,8 +86,9 @@ class AnswerFigures:
         if self.none_recall is None:
             return [calibration, 'To choose a strictness, add videos with the label "none".']
         return [
-            f"At strictness {self.strictness:g}, {self.none_recall:.1f}% of the other videos get "
-            '"none of these".',
+            f"At strictness {self.strictness:g}, {self.false_alarms:,} of the "
+            f"{self.other_videos:,} other videos are false alarms, "
+            f'and {self.none_recall:.1f}% get "none of these".',
             calibration,
             f"Best here is --strictness {self.suggested_strictness:g}, with precision "
             f"{percent_text(self.suggested_precision)} and recall "
@@ -107,13 +112,14 @@ class Result:
     videos: int
     """Those that were in at least one run."""
     runs: int
-    top1: float
-    top1_std: float
-    top1_low: float
-    top1_high: float
-    top5: float
-    mean_class: float
-    no_vote: float
+    top1: float | None
+    """It and the next six are of a forced choice, and None where one class leaves no choice."""
+    top1_std: float | None
+    top1_low: float | None
+    top1_high: float | None
+    top5: float | None
+    mean_class: float | None
+    no_vote: float | None
     zero_shot: bool | None
     """None where it is not known whether a model was trained on these classes."""
     zero_shot_top1: float | None

@@ -87,7 +87,8 @@ def evaluate(
     observer_names, files = distinct_paths(observers), [*map(CaptionFile, distinct_paths(captions))]
     check_observers_are_read(methods, bool(observer_names or files))
     if report is not None:
-        check_report_folder(Path(report))
+        named = [each for each in (source, actions) if isinstance(each, str | os.PathLike)]
+        check_report_folder(Path(report), [*named, *list_files, *(each.name for each in files)])
     needs_videos = observer_names or not all(m.needs_only_captions for m in methods.values())
     ids = set() if needs_videos else set(captioned_in(files))
     as_label = as_label or strictness is not None

@@ -10,9 +10,11 @@ from gerund.actions.words import letters_of
 from gerund.errors import UsageError
 from gerund.evaluation.datasets import Dataset
 from gerund.evaluation.lists import Listed
+from gerund.job import Footage
 from gerund.observers.activitynet import id_of, stem_of
 from gerund.paths import composed
 from gerund.video.discovery import find_videos, videos_in
+from gerund.video.part import Part
 
 _SPLIT_FOLDERS = {"train", "training", "val", "valid", "validation", "test", "testing"}
 
@@ -23,6 +25,15 @@ class Labelled(NamedTuple):
     """As it was written. Empty where there is none."""
     is_found: bool = True
     may_be_missing: bool = False
+    part: Part | None = None
+
+    @property
+    def footage(self) -> Footage:
+        return Footage(self.video, self.video, self.part)
+
+    @property
+    def name(self) -> str:
+        return f"{self.video} ({self.part})" if self.part else self.video
 
 
 def from_folders(folder: str, classes: Collection[str], dataset: Dataset | None) -> list[Labelled]:
@@ -58,10 +69,10 @@ def from_list(listed: Sequence[Listed], folder: str) -> Iterator[Labelled]:
     for entry in listed:
         path = os.path.normpath(os.path.join(folder, entry.path))
         if os.path.isfile(path):
-            yield Labelled(path, entry.label)
+            yield Labelled(path, entry.label, part=entry.part)
             continue
         found = _search(entry, by_stem())
-        yield Labelled(found or entry.path, entry.label, bool(found), entry.is_official)
+        yield Labelled(found or entry.path, entry.label, bool(found), entry.is_official, entry.part)
 
 
 def _videos_by_stem(folder: str) -> dict[str, list[str]]:
@@ -92,7 +103,7 @@ def from_captions(
     if listed:
         found = [id_of(each.path, ids) or id_of(each.other_stem or "", ids) for each in listed]
         return [
-            Labelled(video or each.path, each.label, bool(video), each.is_official)
+            Labelled(video or each.path, each.label, bool(video), each.is_official, each.part)
             for video, each in zip(found, listed, strict=True)
         ]
     if dataset is None or dataset.name != "ucf101":

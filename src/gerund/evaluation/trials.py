@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gerund.actions.action_list import ActionList
-from gerund.ensemble import Ensemble
-from gerund.evaluation.answers import answer_figures, hear_run
+from gerund.ensemble import PARTS, Ensemble, Jury
+from gerund.evaluation.answers import Heard, answer_figures, hear_run
 from gerund.evaluation.datasets import Dataset
 from gerund.evaluation.metrics import Run, distinct_videos, figures
 from gerund.evaluation.outcome import Published, Result
@@ -27,6 +27,8 @@ from gerund.settings import Settings
 class Trial:
     result: Result
     runs: Sequence[Run]
+    heard: Sequence[Heard] = ()
+    """For each run, where the answers are scored as `label` gives them."""
 
 
 class Contestant:
@@ -63,18 +65,31 @@ class Contestant:
         draws = protocol.draw(actions, set(self._pool.labels.tolist()), settings.seed)
         heard = []
         for classes in progress(draws, protocol.name, "runs", len(draws)):
-            examples = self._examples and self._examples.only(classes)
-            # Fitted anew, since the sentence classifier must not know the other classes.
-            jury = taught_jury(self.ensemble, actions.only(classes), settings, examples)
+            jury, examples = self._fitted(actions, classes, settings)
             judges = {members: Judge(jury.only(members), examples) for members in runs}
             for members, run in score_run(jury, classes, self._pool, judges).items():
                 runs[members].append(run)
             if rule is not None:
                 heard.append(hear_run(judges[self._all], rule, classes, self._pool))
-        results = [self._result(each, runs, protocol, settings) for each in shown]
-        if rule is not None:
-            results[0] = replace(results[0], answers=answer_figures(heard, actions.names, rule))
-        return [Trial(result, runs[each]) for result, each in zip(results, shown, strict=True)]
+        trials = [Trial(self._result(each, runs, protocol, settings), runs[each]) for each in shown]
+        if rule is None:
+            return trials
+
+        def hear_again(other: Rule) -> list[Heard]:
+            again = (Judge(*self._fitted(actions, classes, settings)) for classes in draws)
+            return [hear_run(j, other, c, self._pool) for j, c in zip(again, draws, strict=True)]
+
+        has_parts = any(self._pool.summaries.get(PARTS, ()))
+        answers = answer_figures(heard, actions.names, rule, hear_again if has_parts else None)
+        whole = trials[0]
+        return [Trial(replace(whole.result, answers=answers), whole.runs, heard), *trials[1:]]
+
+    def _fitted(
+        self, actions: ActionList, classes: Sequence[int], settings: Settings
+    ) -> tuple[Jury, Examples | None]:
+        """Anew for each run, since the sentence classifier must not know the other classes."""
+        examples = self._examples and self._examples.only(classes)
+        return taught_jury(self.ensemble, actions.only(classes), settings, examples), examples
 
     def _result(
         self,
@@ -88,8 +103,9 @@ class Contestant:
         strict, basis = None, None
         if self._examples is not None:
             is_zero_shot = False
-        elif not is_zero_shot:
+        elif not is_zero_shot and protocol.classes > 1:
             strict, basis = self._strictly(members, runs)
+        found: dict[str, float | None] = {**figures(runs[members])}
         return Result(
             method=self.name if members == self._all else members[0],
             part_of=None if members == self._all else self.name,
@@ -97,7 +113,7 @@ class Contestant:
             classes=protocol.classes,
             videos=distinct_videos(runs[members]),
             runs=len(runs[members]),
-            **figures(runs[members]),
+            **(found if protocol.classes > 1 else dict.fromkeys(found)),
             zero_shot=is_zero_shot,
             zero_shot_top1=strict,
             zero_shot_basis=basis,

@@ -22,7 +22,7 @@ from gerund.video.discovery import Unreadable
 
 @dataclass(frozen=True)
 class Seen:
-    videos: list[str]
+    videos: list[Labelled]
     """Those that every method could summarise, so that all are scored on the same."""
     pools: list[Summarised]
     """One for each method."""
@@ -34,42 +34,43 @@ def watch(
     truth: GroundTruth, classes: Collection[int], ensembles: Sequence[Ensemble], use_store: bool
 ) -> Seen:
     wanted = [(v, at) for v, at in zip(truth.videos, truth.labels, strict=True) if at in classes]
-    labels = {each.video: label for each, label in wanted if each.is_found}
+    labels = {each: label for each, label in wanted if each.is_found}
     missing = [each for each, _ in wanted if not each.is_found]
     _tell_of(missing, is_all=not labels)
     files = [*{each.name: each for e in ensembles for each in e.setup.caption_files}.values()]
-    if files and (rivals := rival_files(labels, set(captioned_in(files)))):
+    paths = dict.fromkeys(each.video for each in labels)
+    if files and (rivals := rival_files(paths, set(captioned_in(files)))):
         raise UsageError(next(iter(rivals.values())))
-    errors: dict[str, str] = {}
+    errors: dict[Labelled, str] = {}
     found = [_summarise(each, labels, errors, use_store) for each in ensembles]
     videos = [video for video in labels if video not in errors]
-    _tell_of_gaps(files, videos)
+    _tell_of_gaps(files, [each.video for each in videos])
     scored = np.array([labels[video] for video in videos], np.int16)
     pools = [Summarised(scored, as_columns([rows[v] for v in videos])) for rows in found]
     skipped = [
-        *(Skipped(video, error, True) for video, error in errors.items()),
-        *(Skipped(each.video, "it was not found", not each.may_be_missing) for each in missing),
-        *(Skipped(each.video, _why_unlabelled(each), False) for each in truth.unlabelled),
+        *(Skipped(each.name, error, True) for each, error in errors.items()),
+        *(Skipped(each.name, "it was not found", not each.may_be_missing) for each in missing),
+        *(Skipped(each.name, _why_unlabelled(each), False) for each in truth.unlabelled),
     ]
     counts = Counts(len(wanted), len(labels), len(errors), len(videos), len(truth.unlabelled))
     return Seen(videos, pools, counts, skipped)
 
 
 def _summarise(
-    ensemble: Ensemble, videos: Collection[str], errors: dict[str, str], use_store: bool
-) -> dict[str, dict[str, Any]]:
+    ensemble: Ensemble, videos: Collection[Labelled], errors: dict[Labelled, str], use_store: bool
+) -> dict[Labelled, dict[str, Any]]:
     job = ensemble.labelling_job(use_store)
     left, summaries = [video for video in videos if video not in errors], {}
-    with closing(pipeline.describe(left, job)) as results:
+    with closing(pipeline.describe((each.footage for each in left), job)) as results:
         bar = progress(results, "Watching", "videos", len(left))
         for result, video in zip(bar, left, strict=True):
             if isinstance(result, Unreadable):
                 errors[video] = result.error
-                notice(f"{video}: {result.error}")
+                notice(f"{video.name}: {result.error}")
                 continue
             summaries[video] = result.summaries
             if result.extent and result.extent.warning:
-                notice(f"{video}: warning: {result.extent.warning}")
+                notice(f"{video.name}: warning: {result.extent.warning}")
     return summaries
 
 

@@ -1,12 +1,9 @@
 """Segments and hits as clips in a folder."""
 
 import math
-import os
-import re
 import tempfile
 from collections.abc import Iterable
 from contextlib import closing
-from itertools import count
 from pathlib import Path
 from threading import Event
 
@@ -14,12 +11,11 @@ import av
 
 from gerund.errors import GerundError, UsageError, VideoError, cause
 from gerund.moments import Hit, Segment
-from gerund.paths import File, composed
-from gerund.replacing import replacing
+from gerund.paths import File
+from gerund.replacing import move_to_free_name, partial_beside
+from gerund.video.clip_names import clip_stem
 from gerund.video.excerpt import write_excerpt
 from gerund.video.file import VideoFile
-
-_NAME_BYTES = 80  # for each of two parts, where file systems allow 255 in all
 
 
 class Cutter:
@@ -61,42 +57,15 @@ class Cutter:
         end = min(moment.end + self._padding, file.extent().duration)
         if not start < end:
             raise VideoError(f"it has nothing from {moment.start:g} s to {moment.end:g} s")
-        target = _claim(self._folder, _stem(moment))
-        try:
-            with replacing(target) as partial, partial.open("wb") as stream:
+        stem = clip_stem(file.path, moment.start, getattr(moment, "action", ""))
+        target = self._folder / f"{stem}.mp4"
+        with partial_beside(target) as partial:
+            with partial.open("wb") as stream:
                 write_excerpt(file, start, end, stream)
-        except BaseException:
-            target.unlink()
-            raise
-        return target
+            return move_to_free_name(partial, target)
 
 
 def cut(moments: Iterable[Segment | Hit], folder: File, *, padding: float = 0) -> list[Path]:
     """Write each as a clip, `padding` seconds longer at both ends. No file is overwritten."""
     with closing(Cutter(folder, padding)) as cutter:
         return [*map(cutter.cut, moments)]
-
-
-def _stem(moment: Segment | Hit) -> str:
-    minutes, seconds = divmod(int(moment.start), 60)
-    parts = [
-        _safe(Path(moment.video or "").stem) or "video",
-        f"{minutes // 60}h{minutes % 60:02}m{seconds:02}s",
-    ]
-    return "_".join(filter(None, [*parts, _safe(getattr(moment, "action", ""))]))
-
-
-def _safe(text: str) -> str:
-    """No separator, dot or sign that means something to a shell or a file system."""
-    words = re.findall(r"[^\x00-/:-@\[-^`{-\xa0\u2000-\u206f\ud800-\udfff]+", composed(text))
-    return "-".join(words).encode()[:_NAME_BYTES].decode(errors="ignore")
-
-
-def _claim(folder: Path, stem: str) -> Path:
-    """Creates an empty file, under the first name that nothing has."""
-    for number in count(1):
-        target = folder / (f"{stem}.mp4" if number == 1 else f"{stem}_{number}.mp4")
-        if not os.path.lexists(target):
-            target.touch(exist_ok=False)
-            break
-    return target

@@ -1,17 +1,20 @@
 """Segments one after another, as an OpenTimelineIO sequence for editing programs."""
 
 import math
-from collections.abc import Iterable
-from contextlib import suppress
+import re
+from collections.abc import Callable, Iterable
+from contextlib import closing
 from importlib import import_module
 from pathlib import Path
+from threading import Event
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from gerund.errors import UsageError
+from gerund.errors import UsageError, VideoError, cause
 from gerund.extras import require
 from gerund.moments import Timeline
-from gerund.video.container import footage_streams, open_container, pixels_of
+from gerund.video.container import open_container
+from gerund.video.file import VideoFile
 from gerund.video.sampling import INSTANT
 
 
@@ -21,19 +24,29 @@ class _Media(NamedTuple):
     has_sound: bool
 
 
+_UNKNOWN = _Media(25, None, has_sound=False)
+_TIMECODE = re.compile(r"(\d+)[:;](\d\d)[:;](\d\d)([:;.,])(\d+)")
+
+
 def library() -> ModuleType:
     require("editing", "OpenTimelineIO", "opentimelineio")
     return import_module("opentimelineio")
 
 
-def otio(timelines: Iterable[Timeline]) -> str:
+def otio(timelines: Iterable[Timeline], on_problem: Callable[[str], None]) -> str:
     schema = library().schema
     pictures, sound = schema.Track("Video", kind="Video"), schema.Track("Audio", kind="Audio")
     for timeline in timelines:
         if timeline.video is None:
             raise UsageError("an editing program needs a file, and these were frames")
         if timeline.segments:
-            media = _media(timeline.video)
+            try:
+                media = _media(timeline.video)
+            except (VideoError, OSError) as error:  # Its segments, and the others', are still good.
+                media = _UNKNOWN
+                on_problem(
+                    f"{timeline.video}: {cause(error)}; its rate is taken for {media.rate:g} fps"
+                )
             for clip in _clips(timeline, Path(timeline.video), media):
                 pictures.append(clip)
                 sound.append(
@@ -66,21 +79,22 @@ def _clips(timeline: Timeline, file: Path, media: _Media) -> list[Any]:
 
 
 def _first_frame(media: _Media) -> int:
-    """A timecode counts whole frames a second, and with `;` skips some numbers."""
-    time = library().opentime
-    with suppress(ValueError):
-        if media.timecode:
-            rate = media.rate if ";" in media.timecode else round(media.rate)
-            return int(time.from_timecode(media.timecode, rate).value)
-    return 0
+    """A timecode counts whole frames a second. OpenTimelineIO reads only broadcast rates."""
+    if not (match := _TIMECODE.fullmatch(media.timecode or "")):
+        return 0
+    hours, minutes, seconds, frames = map(int, match.group(1, 2, 3, 5))
+    rate, minutes = round(media.rate), 60 * hours + minutes
+    # Drop-frame skips two numbers for each 30 fps, in every minute but each tenth.
+    skipped = (match[4] != ":") * 2 * (rate // 30) * (minutes - minutes // 10)
+    return (60 * minutes + seconds) * rate + frames - skipped
 
 
 def _media(video: str) -> _Media:
-    with open_container(video) as container:
-        stream = max(footage_streams(container), key=pixels_of)
+    with closing(VideoFile(video, Event())) as file, open_container(video) as container:
+        index = file.index()
+        stream = container.streams[index.stream]
         tags = [stream.metadata, container.metadata, *(each.metadata for each in container.streams)]
         timecodes = (
             value for own in tags for key, value in own.items() if key.lower() == "timecode"
         )
-        rate = float(stream.guessed_rate or stream.average_rate or 25)
-        return _Media(rate, next(timecodes, None), bool(container.streams.audio))
+        return _Media(float(index.rate), next(timecodes, None), bool(container.streams.audio))

@@ -1,12 +1,13 @@
 """Saving timelines in the format that a file's ending names."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from gerund.errors import UsageError, unknown
 from gerund.exporting.editing import otio
 from gerund.exporting.picture import picture
 from gerund.exporting.subtitles import srt, vtt
+from gerund.messages import notice
 from gerund.moments import Timeline
 from gerund.paths import File
 from gerund.replacing import replacing
@@ -32,8 +33,10 @@ def check_one_video(count: int, kind: str) -> None:
         raise UsageError(f"{kind} subtitles are of one video, and these are {count:,}")
 
 
-def as_text(timelines: Sequence[Timeline], kind: str) -> Iterator[str]:
+def as_text(
+    timelines: Sequence[Timeline], kind: str, on_problem: Callable[[str], None] = notice
+) -> Iterator[str]:
     check_one_video(len(timelines), kind)
-    return (
-        iter([otio(timelines)]) if kind == "otio" else (srt if kind == "srt" else vtt)(timelines[0])
-    )
+    if kind == "otio":
+        return iter([otio(timelines, on_problem)])
+    return (srt if kind == "srt" else vtt)(timelines[0])

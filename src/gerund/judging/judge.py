@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import accumulate
 
 import numpy as np
 
-from gerund.ensemble import PARTS, Jury, Summaries
+from gerund.ensemble import PARTS, Jury, Parts, Summaries
 from gerund.fitted import Calibration
 from gerund.fusion import Tally, Vote, add_up
 from gerund.judging.calibration import (
@@ -23,7 +23,7 @@ from gerund.judging.examples import Examples
 from gerund.judging.signs import SignReader, Signs
 from gerund.vectors import Array, Floats, log_sigmoid, log_softmax, log_sum_exp, softmax, unit
 
-_LONG_VIDEOS_AT_ONCE = 8
+_WINDOWS_AT_ONCE = 256
 
 
 class Judge:
@@ -76,19 +76,19 @@ class Verdicts:
         return self._judge.read_signs(self.summaries)
 
     @cached_property
-    def parts(self) -> dict[int, tuple["Verdicts", slice]]:
-        """By the place of a long video, those on some windows, and which of them are its own."""
-        long = [(at, own) for at, own in enumerate(self.summaries.get(PARTS, ())) if own]
-        found: dict[int, tuple[Verdicts, slice]] = {}
-        for first in range(0, len(long), _LONG_VIDEOS_AT_ONCE):
-            places, windows = zip(*long[first : first + _LONG_VIDEOS_AT_ONCE], strict=True)
-            names = [*windows[0]]
-            heard = self._judge.hear(
-                {n: [each for own in windows for each in own[n]] for n in names}
-            )
-            edges = pairwise(accumulate((len(own[names[0]]) for own in windows), initial=0))
-            found |= {at: (heard, slice(*own)) for at, own in zip(places, edges, strict=True)}
-        return found
+    def parts(self) -> dict[int, Parts]:
+        """By the place of each video that was described in windows."""
+        return {at: own for at, own in enumerate(self.summaries.get(PARTS, ())) if own}
+
+    @cached_property
+    def window_chances(self) -> dict[int, Array]:
+        """For each of those, windows x actions."""
+        return self._of_windows(lambda windows: windows.chances)
+
+    @cached_property
+    def window_each(self) -> dict[int, Array]:
+        """The same, where several may happen at once."""
+        return self._of_windows(lambda windows: windows.each)
 
     @cached_property
     def whole_chances(self) -> Array:
@@ -98,7 +98,7 @@ class Verdicts:
     @cached_property
     def chances(self) -> Array:
         """The same, or the chance that it is the one of some part."""
-        return self._with_parts(self.whole_chances, lambda parts: parts.chances)
+        return _with_parts(self.whole_chances, self.window_chances)
 
     @cached_property
     def shares(self) -> Array:
@@ -121,7 +121,7 @@ class Verdicts:
         whole = chances.clip(self.whole_chances, self._whole_presence[:, np.newaxis])
         (book, *_), best = self._judge.jury.phrasebooks.values(), whole.max(axis=1, keepdims=True)
         whole = np.where(book.broader_than(whole.argmax(axis=1)), best, whole)
-        return self._with_parts(whole, lambda parts: parts.each)
+        return _with_parts(whole, self.window_each)
 
     @property
     def each_features(self) -> Features:
@@ -144,11 +144,19 @@ class Verdicts:
         added = self._judge.correction(self._judge.vectors(self.summaries), self.logits)
         return np.asarray(added[:, :-1] - added[:, -1:])
 
-    def _with_parts(self, whole: Array, of_windows: Callable[["Verdicts"], Array]) -> Array:
-        chances = whole.copy()
-        for at, (windows, own) in self.parts.items():
-            chances[at] = np.maximum(whole[at], pooled(of_windows(windows)[own]))
-        return chances
+    def _of_windows(self, chances_of: Callable[["Verdicts"], Array]) -> dict[int, Array]:
+        """The windows of all the videos are judged in a row, a bounded number at a time."""
+        if not self.parts:
+            return {}
+        videos = self.parts.values()
+        joined = {n: [x for own in videos for x in own.summaries[n]] for n in self.votes}
+        ends = [*accumulate(len(own.spans) for own in videos)]
+        batches = (
+            {name: each[first : first + _WINDOWS_AT_ONCE] for name, each in joined.items()}
+            for first in range(0, ends[-1], _WINDOWS_AT_ONCE)
+        )
+        chances = np.vstack([chances_of(self._judge.hear(batch)) for batch in batches])
+        return dict(zip(self.parts, np.split(chances, ends[:-1]), strict=True))
 
     @cached_property
     def _whole_shares(self) -> Array:
@@ -163,3 +171,10 @@ class Verdicts:
     @cached_property
     def _log_shares(self) -> Array:
         return log_softmax(self._judge.calibration.sharpness * self.tally.logits)
+
+
+def _with_parts(whole: Array, of_windows: Mapping[int, Array]) -> Array:
+    chances = whole.copy()
+    for at, own in of_windows.items():
+        chances[at] = np.maximum(whole[at], pooled(own))
+    return chances

@@ -9,6 +9,7 @@ from gerund.actions.action_list import ActionList
 from gerund.actions.matching import NONE
 from gerund.errors import UsageError
 from gerund.judging.judge import Verdicts
+from gerund.judging.segmenting import segments_of
 from gerund.methods import Method
 from gerund.vectors import Array
 
@@ -22,6 +23,10 @@ class Answers(NamedTuple):
     """The chance that each answer is right. NaN where no descriptor had a vote."""
     chances: Array
     """Videos x actions."""
+    presence: Array
+    """For each video, the chance that it shows any of the actions."""
+    found: dict[int, dict[int, float]]
+    """By a video's place, the actions that its timeline has, each with its best score there."""
 
 
 @dataclass(frozen=True)
@@ -33,15 +38,36 @@ class Rule:
 
     def answers(self, verdicts: Verdicts) -> Answers:
         shares = verdicts.shares
-        presence = np.ones(len(shares)) if self.is_forced else verdicts.presence
-        chances = shares if self.is_forced else verdicts.chances
+        if self.is_forced:
+            chances, presence, found = shares, np.ones(len(shares)), {}
+        else:
+            chances, presence = verdicts.chances.copy(), verdicts.presence.copy()
+            found = self._found(verdicts)
+        likeliest = shares.argmax(axis=1)
+        for at, own in found.items():
+            places = [*own]
+            chances[at, places] = np.maximum(chances[at, places], [*own.values()])
+            likeliest[at] = chances[at].argmax()
+            presence[at] = max(presence[at], chances[at].max(), self.strictness)
         has_vote, is_present = shares.any(axis=1), presence >= self.strictness
         scores = np.where(is_present, chances.max(axis=1), 1 - presence)
         return Answers(
-            np.where(is_present & has_vote, shares.argmax(axis=1), NONE),
+            np.where(is_present & has_vote, likeliest, NONE),
             np.where(is_present & ~has_vote, np.nan, scores),
             chances,
+            presence,
+            found,
         )
+
+    def _found(self, verdicts: Verdicts) -> dict[int, dict[int, float]]:
+        """Pooling alone would lose a brief action among the many windows of a long video."""
+        chances = verdicts.window_each if self.is_multi_label else verdicts.window_chances
+        found: dict[int, dict[int, float]] = {}
+        for at, parts in verdicts.parts.items():
+            for stay in segments_of(parts, chances[at], self):
+                own = found.setdefault(at, {})
+                own[stay.state] = max(own.get(stay.state, 0), stay.chance)
+        return found
 
 
 def rule_for(

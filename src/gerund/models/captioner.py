@@ -33,7 +33,7 @@ class _Talk(NamedTuple):
 class Captioner(Runner):
     def __init__(self, model: Model, engine: Engine) -> None:
         super().__init__(model, engine)
-        self._tokenizer = once(lambda: read_tokenizer(self.folder()))
+        self._tokenizer = once(lambda: read_tokenizer(self.tokenizer_folder()))
 
     def answer(self, pictures: Pixels, questions: Sequence[str]) -> list[str]:
         """A question a picture. The likeliest token is taken, so the words are always the same."""

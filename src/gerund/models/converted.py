@@ -1,27 +1,52 @@
-"""Folders that are made once from a model. One either exists whole or does not exist."""
+"""Folders that are made once from a model, and made again if they are found damaged."""
 
-import os
+import json
 import re
 import shutil
 import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import closing
+from fnmatch import fnmatch
 from pathlib import Path
+from threading import Event
 
 from gerund.errors import ModelError, cause
 from gerund.folders import converted_folder, make_converted_folder
 from gerund.messages import notice
-from gerund.models.hub import model_folder
+from gerund.models.hub import is_at_hand, model_folder
 from gerund.models.model import Model
+from gerund.replacing import partial_beside, remove, remove_abandoned, replace
+from gerund.store import Store
+from gerund.video.identity import content_hash
 
 # Raise it when conversion gives other numbers, together with the engine's `precision`.
 _CONVERSION_VERSION = 1
+_CHECKSUMS = "checksums.json"
 
 
-def converted_model(model: Model) -> Path:
+def converted_model(model: Model, precision: str, needed: str = "") -> Path:
     frames = model.blueprint.clip_frames
     marks = [folder_name(model), *[f"{frames}x"] * bool(frames), *["lean"] * model.is_lean]
-    return made_once(f"{'-'.join(marks)}-v{_CONVERSION_VERSION}", lambda at: _convert(model, at))
+    folder = converted_folder() / f"{'-'.join(marks)}-v{_CONVERSION_VERSION}"
+    is_unchecked = folder.is_dir() and not (folder / _CHECKSUMS).exists()
+    if is_unchecked and not is_at_hand(model):
+        return folder  # It is from before there were checksums, and the only copy here.
+
+    def convert(partial: Path) -> None:
+        _convert(model, partial)
+        # Nothing vouched for the old copy, so what it computed is as good as it proves to be.
+        if is_unchecked and any(_is_spoiled(folder / f.name, f) for f in partial.glob("*.bin")):
+            with closing(Store()) as store:
+                store.forget_model(f"{model.revision}/{precision}")
+
+    return made_once(folder.name, convert, needed)
+
+
+def _is_spoiled(old: Path, new: Path) -> bool:
+    """Another version of the converter would give another size, too."""
+    is_as_long = old.exists() and old.stat().st_size == new.stat().st_size
+    return is_as_long and _checksum(old) != _checksum(new)
 
 
 def folder_name(model: Model) -> str:
@@ -29,35 +54,50 @@ def folder_name(model: Model) -> str:
     return f"{name}-{model.revision[:16]}"
 
 
-def made_once(name: str, fill: Callable[[Path], None]) -> Path:
-    """`name` ends in a version, as in `-v1`. Other processes that want the folder wait for it."""
+def made_once(name: str, fill: Callable[[Path], None], needed: str = "*") -> Path:
+    """`name` ends in a version, as in `-v1`. The files that match `needed` are checked.
+
+    Other processes that want the folder wait for it.
+    """
     folder = converted_folder() / name
-    if not folder.is_dir():
+    if not _is_whole(folder, needed):
         from filelock import FileLock
 
         try:
             make_converted_folder()
             with FileLock(f"{folder}.lock"):
-                if not folder.is_dir():
+                if not _is_whole(folder, needed):
                     _make(folder, fill)
         except OSError as error:
             raise ModelError(f"cannot write to {folder.parent}: {cause(error)}") from None
     return folder
 
 
-def _make(folder: Path, fill: Callable[[Path], None]) -> None:
-    for abandoned in folder.parent.glob(f"{folder.name}.*.partial"):
-        shutil.rmtree(abandoned, ignore_errors=True)
-    partial = Path(f"{folder}.{os.getpid()}.partial")
-    partial.mkdir()
+def _is_whole(folder: Path, needed: str) -> bool:
     try:
+        checksums = json.loads((folder / _CHECKSUMS).read_bytes()).items()
+        return all(
+            _checksum(folder / name) == own for name, own in checksums if fnmatch(name, needed)
+        )
+    except (OSError, ValueError, AttributeError):
+        return False
+
+
+def _checksum(file: Path) -> str:
+    return content_hash(str(file), Event())
+
+
+def _make(folder: Path, fill: Callable[[Path], None]) -> None:
+    if (folder / _CHECKSUMS).exists():
+        notice(f"{folder} is damaged, and is made again")
+    remove_abandoned(folder)
+    with partial_beside(folder) as partial:
+        partial.mkdir()
         fill(partial)
-        for file in partial.iterdir():
-            with file.open("r+b") as written:
-                os.fsync(written.fileno())
-        partial.rename(folder)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
+        checksums = {file.name: _checksum(file) for file in partial.iterdir()}
+        (partial / _CHECKSUMS).write_text(json.dumps(checksums))
+        remove(folder)
+        replace(partial, folder)
 
 
 def _convert(model: Model, folder: Path) -> None:

@@ -1,14 +1,13 @@
 """Choosing the device, and the engine for it."""
 
 import os
-import platform
 import re
 import shutil
-import sys
 from importlib.util import find_spec
 from pathlib import Path
 
 from gerund.errors import UsageError, unknown
+from gerund.messages import notice
 from gerund.models.engine import Engine
 
 ENGINES = ("auto", "openvino", "torch")
@@ -43,17 +42,22 @@ def choose_engine(
 
 
 def _best_device() -> str:
+    """Apple's GPU is taken only when it is asked for, since gerund has not been run on one."""
     if not _may_have_gpu():
         return "cpu"
-    from gerund.models.torch_engine import gpus
+    from gerund.models.torch_engine import gpus, why_unusable
 
-    return next(iter(gpus()), "cpu")
+    found = [each for each in gpus() if each.startswith("cuda")]
+    for device in found:
+        if why_unusable(device) is None:
+            return device
+    if found:
+        notice(f"using the CPU, since PyTorch cannot run on the GPU: {why_unusable(found[0])}")
+    return "cpu"
 
 
 def _may_have_gpu() -> bool:
     """Asking PyTorch takes seconds, so first look for a driver, and a build that can use it."""
-    if sys.platform == "darwin":
-        return platform.machine() == "arm64"
     has_driver = shutil.which("nvidia-smi") or any(
         map(os.path.exists, ("/dev/nvidiactl", "/dev/kfd"))
     )

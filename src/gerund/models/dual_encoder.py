@@ -55,7 +55,9 @@ class DualEncoder(Runner):
     def embed_prompts(self, groups: Sequence[Prompts]) -> Floats:
         """Stored. A group is a batch of its own, so that it never depends on the other actions."""
         jobs = {json.dumps(group): group for group in groups}
-        vectors = stored_vectors(self.key, jobs, self.embed_group, "Reading the actions")
+        vectors = stored_vectors(
+            self.key, jobs, self.embed_group, "Reading the actions", self.stores_texts
+        )
         return np.stack([vectors[json.dumps(group)] for group in groups])
 
     def embed_sentences(self, groups: Sequence[Sequence[str]]) -> list[Floats]:
@@ -69,4 +71,4 @@ class DualEncoder(Runner):
         return stored_groups(self.key, [[*map(str.lower, group)] for group in groups], embed)
 
     def _load_tokenizer(self) -> Tokenize:
-        return load_tokenizer(self.folder(), self.model.blueprint)
+        return load_tokenizer(self.tokenizer_folder(), self.model.blueprint)

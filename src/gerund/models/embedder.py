@@ -27,7 +27,9 @@ Mapper: TypeAlias = Callable[
 class Embedder(Runner):
     def __init__(self, model: Model, engine: Engine) -> None:
         super().__init__(model, engine)
-        self._tokenizer = once(lambda: read_tokenizer(self.folder(), model.blueprint.tokens))
+        self._tokenizer = once(
+            lambda: read_tokenizer(self.tokenizer_folder(), model.blueprint.tokens)
+        )
 
     def embed(self, texts: Sequence[str], each: Mapper = map) -> Floats:
         """A row for each text, read up to the model's limit. `each` runs the batches."""

@@ -1,6 +1,9 @@
 """The interface that both engines have."""
 
+import math
 import os
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Protocol
 
@@ -24,8 +27,8 @@ class Engine(Protocol):
     def precision(self, model: Model) -> str:
         """How it rounds and what it leaves out. Part of every stored key."""
 
-    def prepare(self, model: Model) -> Path:
-        """Download and convert as needed. Returns a folder that holds the tokenizer."""
+    def prepare(self, model: Model, needed: str = "") -> Path:
+        """Download and convert as needed. The files that match `needed` are checked for damage."""
 
     def load(self, model: Model, tower: Tower) -> Network: ...
 
@@ -37,7 +40,27 @@ def workers() -> int:
 
 def cores() -> int:
     affinity = getattr(os, "sched_getaffinity", None)
-    return _chosen_cores() or (len(affinity(0)) if affinity else os.cpu_count()) or 1
+    visible = (len(affinity(0)) if affinity else os.cpu_count()) or 1
+    return _chosen_cores() or math.ceil(min(visible, cpu_quota()))
+
+
+@cache
+def cpu_quota(
+    groups: Path = Path("/proc/self/cgroup"), root: Path = Path("/sys/fs/cgroup")
+) -> float:
+    """The cores' worth of time that Linux allows. A container still sees all of its host's."""
+    quotas = [math.inf]
+    with suppress(OSError):
+        for line in groups.read_text().splitlines():
+            _, controllers, name = line.split(":", 2)
+            files = ["cpu.cfs_quota_us", "cpu.cfs_period_us"] if controllers else ["cpu.max"]
+            own = Path(name.lstrip("/"))
+            for group in (own, *own.parents):  # A limit on any group above holds too.
+                with suppress(OSError, ValueError):
+                    folder = root / controllers / group
+                    quota, period = " ".join((folder / each).read_text() for each in files).split()
+                    quotas += [int(quota) / int(period)] * (int(quota) > 0)
+    return min(quotas)
 
 
 def _chosen_cores() -> int | None:

@@ -1,7 +1,10 @@
 """Downloading models from Hugging Face: the only code here that uses the network."""
 
+import hashlib
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 from gerund.errors import ModelError, cause
@@ -29,13 +32,55 @@ def settings_file(hub_id: str, revision: str, file: str) -> Path:
         return cached or Path(hf_hub_download(hub_id, file, revision=revision))
 
 
-def model_folder(model: Model) -> Path:
-    """All of a model's files. Asks the hub nothing if they are here."""
+def model_folder(model: Model, needed: str = "") -> Path:
+    """All of a model's files. Asks the hub nothing if they are here.
+
+    Those that match `needed` are checked, and downloaded again if they are damaged.
+    """
     folder = Path(model.source) if model.is_local else _snapshot(model)
     if missing := missing_file(folder, model.kind):
         reason = " (weights in other formats can run code)" if "safetensors" in missing else ""
         raise ModelError(f"{model.source} has no {missing}{reason}")
+    for file in folder.glob(needed) if needed and not model.is_local else ():
+        if _is_damaged(file, file.stat().st_ctime_ns):
+            from huggingface_hub import hf_hub_download
+
+            notice(f"{file} is damaged, and is downloaded again")
+            with _explained(model.source):
+                hf_hub_download(
+                    model.source, file.name, revision=model.revision, force_download=True
+                )
     return folder
+
+
+def is_at_hand(model: Model) -> bool:
+    if model.is_local:
+        return True
+    silence_hub()
+    config = _cached(model.source, CONFIG_FILE, model.revision)
+    return config is not None and not missing_file(config.parent, model.kind)
+
+
+@cache
+def _is_damaged(file: Path, changed_ns: int) -> bool:
+    """The hub's cache links a large file to one that is named after its SHA-256."""
+    name = file.readlink().name if file.is_symlink() else ""
+    if not re.fullmatch("[0-9a-f]{64}", name):
+        return False
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest() != name
+
+
+def _remove_abandoned_downloads(hub_id: str) -> None:
+    """The client never resumes what a killed process left. It holds a lock while it downloads."""
+    from filelock import FileLock
+    from huggingface_hub import constants
+
+    root, name = Path(constants.HF_HUB_CACHE), f"models--{hub_id.replace('/', '--')}"
+    for partial in (root / name / "blobs").glob("*.incomplete"):
+        lock = root / ".locks" / name / f"{partial.name.partition('.')[0]}.lock"
+        with suppress(OSError), FileLock(lock, blocking=False):
+            partial.unlink()
 
 
 def _snapshot(model: Model) -> Path:
@@ -47,6 +92,7 @@ def _snapshot(model: Model) -> Path:
         config = _cached(model.source, CONFIG_FILE, model.revision)
         if config and not missing_file(config.parent, model.kind):
             return config.parent
+        _remove_abandoned_downloads(model.source)
         wanted = [*NEEDED_FILES[model.kind], *_ALSO_WANTED]
         with disable_progress_bars():
             files = snapshot_download(

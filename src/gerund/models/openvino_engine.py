@@ -27,15 +27,16 @@ class OpenVinoEngine:
     def precision(self, model: Model) -> str:
         return "openvino-int8-lean" if model.is_lean else "openvino-int8"
 
-    def prepare(self, model: Model) -> Path:
-        return converted_model(model)
+    def prepare(self, model: Model, needed: str = "") -> Path:
+        return converted_model(model, self.precision(model), needed)
 
     def load(self, model: Model, tower: Tower) -> Network:
-        file = self.prepare(model) / f"{tower}.xml"
+        file = self.prepare(model, f"{tower}.*") / f"{tower}.xml"
+        version = file.stat().st_mtime_ns  # It may have been made again.
         if tower == "pictures":
-            return _kept(file).item_by_item
+            return _kept(file, version).item_by_item
         # A text tower is large, and is done with once the actions are embedded.
-        return (_Compiled(file) if tower == "text" else _kept(file)).whole_batch
+        return (_Compiled(file) if tower == "text" else _kept(file, version)).whole_batch
 
 
 class _Compiled:
@@ -69,4 +70,6 @@ class _Compiled:
         return [np.concatenate(parts) for parts in zip(*outputs, strict=True)]
 
 
-_kept = lru_cache(maxsize=8)(_Compiled)
+@lru_cache(maxsize=8)
+def _kept(file: Path, version: int) -> _Compiled:
+    return _Compiled(file)

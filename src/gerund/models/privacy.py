@@ -1,5 +1,6 @@
 """Turning off the usage reports that dependencies send by default."""
 
+import os
 import sys
 
 
@@ -9,7 +10,9 @@ def silence_openvino() -> None:
 
 
 def silence_hub() -> None:
-    """The constant, not its variable: the caller may have imported the client already."""
+    """The client may have read its variable already, and hf_xet reads only the environment."""
+    os.environ["HF_XET_TELEMETRY_ENABLED"] = "0"
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     from huggingface_hub import constants
 
     constants.HF_HUB_DISABLE_TELEMETRY = True

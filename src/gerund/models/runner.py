@@ -1,5 +1,6 @@
 """A model on an engine."""
 
+from pathlib import Path
 from threading import Lock
 
 import numpy as np
@@ -18,11 +19,15 @@ class Runner:
         self.model, self.engine, self.precision = model, engine, engine.precision(model)
         self.key = f"{model.revision}/{self.precision}"
         self.is_lean = self.precision.endswith("-lean")
-        self.folder = once(lambda: engine.prepare(model))
+        self.prepare = once(lambda: engine.prepare(model))
+        self.stores_texts = True
         self.stays_loaded = False
         """Set where new texts keep coming."""
         self._networks: dict[Tower, Network] = {}
         self._loading = Lock()
+
+    def tokenizer_folder(self) -> Path:
+        return self.engine.prepare(self.model, "tokenizer.*")
 
     def load(self, tower: Tower) -> Network:
         with self._loading:

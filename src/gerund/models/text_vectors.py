@@ -18,7 +18,11 @@ Job = TypeVar("Job")
 
 
 def stored_vectors(
-    model_key: str, jobs: Mapping[str, Job], compute: Callable[[Job], Floats], task: str
+    model_key: str,
+    jobs: Mapping[str, Job],
+    compute: Callable[[Job], Floats],
+    task: str,
+    may_store: bool = True,
 ) -> dict[str, Floats]:
     """One flat vector for each action's job, by the text that it is stored under."""
     with closing(Store()) as store:
@@ -30,7 +34,8 @@ def stored_vectors(
                 bar = progress(computed, task, "actions", len(new))
                 for text, vector in zip(new, bar, strict=True):
                     vectors[text] = vector.ravel()
-                    store.put_text_vector(model_key, text, vector)
+                    if may_store:
+                        store.put_text_vector(model_key, text, vector)
     return vectors
 
 

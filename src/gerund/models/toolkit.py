@@ -58,4 +58,4 @@ class Toolkit:
     def prepare(self) -> None:
         """Comes last, so that every choice is checked before the first download starts."""
         for runner in self.runners:
-            runner.folder()
+            runner.prepare()

@@ -1,15 +1,17 @@
 """PyTorch: the engine for GPUs, and in fp32 on the CPU the reference for the other one."""
 
+import re
+import warnings
 from contextlib import AbstractContextManager, nullcontext
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from threading import Lock
 
 import torch
 
-from gerund.errors import ModelError, UsageError
+from gerund.errors import ModelError, UsageError, cause
 from gerund.models.batching import Batcher
-from gerund.models.engine import Network, workers
+from gerund.models.engine import Network, cores, workers
 from gerund.models.hub import model_folder
 from gerund.models.model import Model, Tower
 from gerund.models.towers import load_towers
@@ -19,6 +21,8 @@ from gerund.vectors import Array, Floats
 # Calls take turns, so that a model is loaded once and the device holds one call's activations.
 _TURN = Lock()
 _BATCHED_SIDE = 224
+# Only CUDA's allocator has an error class of its own.
+_OUT_OF_MEMORY = re.compile("out of memory|Invalid buffer size|ALLOC_FAILED|can't allocate memory")
 
 
 class TorchEngine:
@@ -27,6 +31,10 @@ class TorchEngine:
             raise UsageError(
                 f"PyTorch finds no {device} device; it has {', '.join(['cpu', *gpus()])}"
             )
+        if device != "cpu" and (reason := why_unusable(device)):
+            raise ModelError(f"PyTorch cannot run on {device}: {reason}; use --device cpu")
+        if torch.get_num_threads() > cores():  # It counts a container's cores as the host's.
+            torch.set_num_threads(cores())
         self.device = device
         is_halved = device.startswith("cuda") and not full_precision
         self._dtype = torch.float16 if is_halved else torch.float32
@@ -36,8 +44,8 @@ class TorchEngine:
     def precision(self, model: Model) -> str:
         return "torch-fp16" if self._dtype == torch.float16 else "torch-fp32"
 
-    def prepare(self, model: Model) -> Path:
-        return model_folder(model)
+    def prepare(self, model: Model, needed: str = "") -> Path:
+        return model_folder(model, needed)
 
     def load(self, model: Model, tower: Tower) -> Network:
         network: Network = partial(self._run, model, tower)
@@ -48,11 +56,14 @@ class TorchEngine:
         def run(*inputs: Array) -> list[Floats]:
             try:
                 return network(*inputs)
-            except torch.OutOfMemoryError:
-                raise ModelError(
-                    f"{self.device} has too little free memory for {model.source}; "
-                    "free some, or use --device cpu"
-                ) from None
+            except RuntimeError as error:
+                if isinstance(error, torch.OutOfMemoryError) or _OUT_OF_MEMORY.search(str(error)):
+                    raise ModelError(
+                        f"{self.device} has too little free memory for {model.source}; "
+                        "free some, or use --device cpu"
+                    ) from None
+                problem = f"{model.source} failed on {self.device}: {cause(error)}"
+                raise ModelError(problem + "; use --device cpu" * (self.device != "cpu")) from error
 
         return run
 
@@ -83,6 +94,19 @@ def batch_size(device: str) -> int:
     if not device.startswith("cuda"):
         return 0
     return max(int(torch.cuda.get_device_properties(device).multi_processor_count) // 4, 1)
+
+
+@cache
+def why_unusable(device: str) -> str | None:
+    """PyTorch also lists a GPU that it has no kernels for, so each kind of kernel is tried."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            pixels = torch.ones(1, 1, 8, 8, device=device).half()
+            mixed = torch.nn.functional.conv2d(pixels, pixels[..., :2, :2]).softmax(-1)
+            (mixed @ mixed).cpu()
+    except Exception as error:  # A failed start of CUDA has types of its own.
+        return cause(error)
+    return None
 
 
 def gpus() -> list[str]:

@@ -53,7 +53,7 @@ class Catalogue:
     """In the store, a page is the description of a span of window numbers."""
 
     def __init__(self, store: Store, job: Job) -> None:
-        keys = (stored_key(each, Span(0, WINDOW_MS)) for each in job.describers)
+        self._keys = keys = [stored_key(each, Span(0, WINDOW_MS)) for each in job.describers]
         self._store, self._key = store, f"pages1/{PAGE_WINDOWS}x{WINDOW_MS}/{'+'.join(keys)}"
 
     def pages(self, content: str, duration: float) -> Iterator[Page | None]:
@@ -61,6 +61,9 @@ class Catalogue:
         for first in range(0, window_count(duration), PAGE_WINDOWS):
             found = self._store.description(content, self._key, Span(first, first + PAGE_WINDOWS))
             yield None if found is None or found.array is None else Page(first, found.array)
+
+    def damaged_spans(self, content: str) -> list[Span]:
+        return self._store.damaged_spans(content, self._keys)
 
     def put(self, content: str, page: Page) -> None:
         span = Span(page.first, page.first + PAGE_WINDOWS)

@@ -12,7 +12,7 @@ from gerund.errors import VideoError, cause
 from gerund.job import Job, Stretch
 from gerund.messages import meter
 from gerund.searching.catalogue import PAGE_WINDOWS, Catalogue, Page, window_vectors
-from gerund.shelf import known_video
+from gerund.shelf import NotStoredError, known_video
 from gerund.shift import STRETCH_SPANS
 from gerund.store import Store
 from gerund.video.discovery import Unreadable
@@ -20,10 +20,6 @@ from gerund.video.identity import Stamp
 
 Reader: TypeAlias = Callable[[str, float, Iterator[Page]], None]
 """Takes a video, its duration and its pages. It must keep nothing if reading them fails."""
-
-
-class _NotStoredError(Exception):
-    pass
 
 
 class Library:
@@ -45,7 +41,7 @@ class Library:
             try:
                 size = Stamp.of(video).size
                 self._read_stored(video, reader)
-            except _NotStoredError:
+            except NotStoredError:
                 new[video] = size
             except (VideoError, OSError) as error:
                 self.errors[video] = cause(error)
@@ -55,13 +51,13 @@ class Library:
     def _read_stored(self, video: str, reader: Reader) -> None:
         """The file's size and times vouch for its content, so an edited one is new."""
         if not (self._store and self._catalogue and (known := known_video(video, self._store))):
-            raise _NotStoredError
+            raise NotStoredError
         content, extent = known
         reader(
             video, extent.duration, map(_stored, self._catalogue.pages(content, extent.duration))
         )
-        if extent.warning:
-            self.warnings[video] = extent.warning
+        if warning := extent.with_damage(self._catalogue.damaged_spans(content)).warning:
+            self.warnings[video] = warning
 
     def _read_new(self, sizes: dict[str, int], reader: Reader) -> None:
         """The time left is judged by bytes, since lengths are not known beforehand."""
@@ -117,7 +113,7 @@ class Library:
 
 def _stored(page: Page | None) -> Page:
     if page is None:
-        raise _NotStoredError
+        raise NotStoredError
     return page
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from gerund.searching.shortlist import Moment, Shortlist
 from gerund.settings import Settings
 from gerund.store import Store
 from gerund.vectors import Floats, unit
+from gerund.video.clip_names import origins_of, source_stem
 from gerund.video.discovery import find_videos
 from gerund.video.sampling import window, windows
 
@@ -29,7 +31,6 @@ MAX_TOP = 1000
 
 _SPARE = 200  # moments beyond those asked for, since the full judgement orders them anew
 _LULL, _SAME_SCENE = 4, 0.85  # windows within one moment, and the least cosine across them
-_COPY = 0.97  # the least cosine between a moment and its copy in another file
 
 
 def search(
@@ -67,6 +68,8 @@ def search(
     found = [*dict.fromkeys(each for path in distinct_paths(videos) for each in find_videos(path))]
     setup = Setup(toolkit_for(chosen, models or {}, actions.language, device, engine), Settings())
     ensemble = Ensemble(chosen, setup)
+    for runner in setup.toolkit.runners:
+        runner.stores_texts = cache
     setup.toolkit.prepare()
     with all_cores() as pool:  # One query keeps only one core busy in each model.
         jury = ensemble.fit(actions, setup.settings, pool.map)
@@ -105,8 +108,9 @@ def _best(jury: Jury, moments: Sequence[Moment], count: int) -> tuple[Hit, ...]:
     verdicts, vectors = judge.hear(summaries), judge.vectors(summaries)
     kept: list[int] = []
     for at in top_places(verdicts.logits[:, 0], 0):
-        cosines = vectors[kept] @ vectors[at]
-        pairs = zip(kept, cosines, strict=True)
+        if _is_cut_from_another(moments[at], moments, vectors @ vectors[at]):
+            continue
+        pairs = zip(kept, vectors[kept] @ vectors[at], strict=True)
         if not any(_is_same(moments[at], moments[o], c) for o, c in pairs):
             kept.append(at)
         if len(kept) == count:
@@ -115,11 +119,24 @@ def _best(jury: Jury, moments: Sequence[Moment], count: int) -> tuple[Hit, ...]:
 
 
 def _is_same(moment: Moment, other: Moment, cosine: float) -> bool:
-    """Within a file time tells most, since all that a fixed camera sees is alike."""
+    """All that a fixed camera sees is alike, so likeness alone never makes two moments one."""
     if moment.video != other.video:
-        return cosine >= _COPY
+        is_at_one_place = (moment.first, moment.duration) == (other.first, other.duration)
+        return is_at_one_place and np.array_equal(moment.vector, other.vector)
     gap = max(moment.first - other.last, other.first - moment.last) - 1
     return gap <= (_LULL if cosine >= _SAME_SCENE else 0)
+
+
+def _is_cut_from_another(moment: Moment, others: Sequence[Moment], cosines: Floats) -> bool:
+    """Whether it is in a clip that gerund cut, and its source has a like moment at that time."""
+    if not (origins := origins_of(moment.video)):
+        return False
+    for other in compress(others, cosines >= _SAME_SCENE):
+        if (start := origins.get(source_stem(other.video))) is not None:
+            place = _hit(other, 0)
+            if place.start <= start + moment.duration and start <= place.end:
+                return True
+    return False
 
 
 def _hit(moment: Moment, chance: float) -> Hit:

@@ -8,23 +8,19 @@ from itertools import chain
 from typing import Any, TypeAlias
 
 from gerund import pipeline
+from gerund.changes import Cuts
 from gerund.errors import UsageError
 from gerund.job import Input, Job, Stretch
 from gerund.judging.judge import Judge
 from gerund.judging.rule import Rule
+from gerund.judging.segmenting import COSTS, USUAL_MIN_DURATION, Segmenter, Window
+from gerund.judging.viterbi import Stay
 from gerund.messages import meter
 from gerund.moments import Second, Segment, Timeline
-from gerund.timelines.cuts import Cuts
-from gerund.timelines.segmenting import Costs, Segmenter, Window
-from gerund.timelines.viterbi import Stay
 from gerund.video.discovery import Unreadable
 from gerund.video.region import Region
 from gerund.video.sampling import View, windows
 from gerund.watching import Summariser
-
-USUAL_MIN_DURATION = 1.0
-COSTS = Costs(in_a_shot=2, at_a_cut=0.5)
-"""`benchmarks/timeline.py --costs` compares them with others."""
 
 News: TypeAlias = Segment | Second | Timeline
 

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
 from typing import IO
 
 import numpy as np
@@ -44,7 +43,7 @@ def gather_examples(
     videos: Sequence[Captioned], watcher: Watcher, scratch: IO[bytes], use_store: bool
 ) -> tuple[dict[str, list[Example]], list[Unreadable]]:
     """By video id. The features lie in `scratch`, since ActivityNet's would take gigabytes."""
-    job = Job({"seconds": _EachSecond(watcher)}, partial(label_spans, most=math.inf), use_store)
+    job = Job({"seconds": _EachSecond(watcher)}, label_spans, use_store)
     ranges: list[tuple[str, str, slice]] = []
     failed, written, width, stray = [], 0, 0, 0
     with closing(pipeline.describe((each.path for each in videos), job)) as results:

@@ -1,7 +1,6 @@
 """The folder that a training writes to. Its files are replaced whole, and only by the same run."""
 
 import json
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -15,6 +14,7 @@ from torch import Tensor
 from gerund.errors import UsageError, cause
 from gerund.folders import converted_folder
 from gerund.observers.observer_file import FORMAT_VERSION, OBSERVER_FILE, Card
+from gerund.replacing import remove_abandoned, replacing
 
 STATE_FILE = "training.safetensors"
 
@@ -68,15 +68,9 @@ class Workshop:
             raise UsageError(f"{self.folder} has lost its {OBSERVER_FILE}; {_ANOTHER_FOLDER}")
 
     def _write(self, name: str, tensors: Mapping[str, Tensor], metadata: dict[str, str]) -> None:
-        partial = self.folder / f".{name}.partial"
-        try:
-            with partial.open("wb") as stream:
-                stream.write(save({key: each.cpu() for key, each in tensors.items()}, metadata))
-                stream.flush()
-                os.fsync(stream.fileno())
-            partial.replace(self.folder / name)
-        finally:
-            partial.unlink(missing_ok=True)
+        remove_abandoned(self.folder / name)
+        with replacing(self.folder / name) as partial:
+            partial.write_bytes(save({key: each.cpu() for key, each in tensors.items()}, metadata))
 
 
 @contextmanager

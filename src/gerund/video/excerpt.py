@@ -2,14 +2,16 @@
 
 import heapq
 import math
+from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from fractions import Fraction
-from itertools import chain
+from itertools import chain, groupby
 from typing import BinaryIO, cast
 
 import av
 from av.container import OutputContainer
+from av.filter import Graph
 from av.video.frame import PictureType
 from av.video.reformatter import ColorRange, VideoReformatter
 from av.video.stream import VideoStream
@@ -35,20 +37,27 @@ def write_excerpt(
     with closing(file.play(start, end)) as frames, open_container(file.path) as source:
         if (first := next(frames, None)) is None:
             raise VideoError(f"its pictures from {start:.1f} s on cannot be decoded")
-        start = first[0] if start - first[0] < FRAME_SECONDS else start
+        start = first[0] if abs(start - first[0]) < FRAME_SECONDS else start
+        first = start, first[1]
         with av.open(target, "w", "mp4") as output:
             pictures = _add_pictures(
-                output, cast(VideoStream, source.streams[index.stream]), first[1], is_preview
+                output,
+                cast(VideoStream, source.streams[index.stream]),
+                index.rate,
+                first[1],
+                is_preview,
             )
             timed = [
                 (
                     (frame, pictures)
-                    for frame in _retimed(chain([first], frames), pictures, start, end)
+                    for frame in _retimed(
+                        _progressive(chain([first], frames)), pictures, start, end
+                    )
                 )
             ]
-            if heard := sound.sound_stream(source):
+            if heard := sound.sound_tracks(source):
                 track = output.add_stream("aac", sound.RATE, layout=sound.LAYOUT)
-                samples = sound.sound_between(source, heard, index.origin, start, end)
+                samples = sound.sound_between(file.path, index, heard, start, end)
                 timed.append((frame, track) for frame in samples)  # type: ignore[misc]
             for frame, stream in heapq.merge(*timed, key=lambda pair: pair[0].time or 0):
                 output.mux(stream.encode(frame))
@@ -57,13 +66,16 @@ def write_excerpt(
 
 
 def _add_pictures(
-    output: OutputContainer, source: VideoStream, frame: av.VideoFrame, is_preview: bool
+    output: OutputContainer,
+    source: VideoStream,
+    rate: Fraction,
+    frame: av.VideoFrame,
+    is_preview: bool,
 ) -> VideoStream:
     """H.264, which plays everywhere, or HEVC for HDR, which needs 10 bits.
 
     With B-frames, a file of variable rate would state too short a length.
     """
-    rate = source.guessed_rate or Fraction(25)
     is_hdr = frame.color_trc in HDR_CURVES
     if is_hdr and not is_preview:
         options = {"crf": "20", "preset": "veryfast", "x265-params": "log-level=none:bframes=0"}
@@ -88,6 +100,32 @@ def _add_pictures(
     if matrix := display_matrix(frame):
         stream.set_display_matrix(matrix)
     return stream
+
+
+def _progressive(
+    frames: Iterable[tuple[float, av.VideoFrame]],
+) -> Iterator[tuple[float, av.VideoFrame]]:
+    """Interlaced frames would show combs, once they are encoded as whole pictures."""
+
+    def form(timed: tuple[float, av.VideoFrame]) -> tuple[bool, int, int, str]:
+        frame = timed[1]
+        return frame.interlaced_frame, frame.width, frame.height, frame.format.name
+
+    for (is_interlaced, width, height, pixels), run in groupby(frames, form):
+        if not is_interlaced:
+            yield from run
+            continue
+        graph, times = Graph(), deque[float]()
+        source = graph.add_buffer(
+            width=width, height=height, format=av.VideoFormat(pixels), time_base=_TICK
+        )
+        graph.link_nodes(source, graph.add("bwdif", "mode=send_frame"), graph.add("buffersink"))
+        for time, frame in chain(run, [(math.nan, None)]):  # The filter holds one frame back.
+            times.append(time)
+            graph.vpush(frame)
+            with suppress(av.BlockingIOError, av.EOFError):
+                while whole := graph.vpull():
+                    yield times.popleft(), whole
 
 
 def _retimed(

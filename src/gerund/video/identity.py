@@ -39,11 +39,16 @@ class Stamp(NamedTuple):
             raise VideoError("not a regular file; save the video to a file first")
         if status.st_size == 0:
             raise VideoError("the file is empty")
-        return cls(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        return cls(status.st_size, _in_64_bits(status.st_mtime_ns), _in_64_bits(status.st_ctime_ns))
 
     def is_settled(self) -> bool:
         ages = (time.time() - moment / 1e9 for moment in (self.modified_ns, self.changed_ns))
         return all(abs(age) > SETTLING_SECONDS for age in ages)
+
+
+def _in_64_bits(nanoseconds: int) -> int:
+    """A date before 1678 or after 2262 wraps round, since the store has no wider integer."""
+    return (nanoseconds + 2**63) % 2**64 - 2**63
 
 
 def content_hash(path: str, stop: Event) -> str:

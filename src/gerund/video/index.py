@@ -7,6 +7,8 @@ from array import array
 from bisect import bisect_left, bisect_right
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
 from threading import Event
 from typing import Any, NamedTuple
 
@@ -19,15 +21,20 @@ from av.video.stream import VideoStream
 from numpy.typing import NDArray
 
 from gerund.errors import VideoError
-from gerund.video.clock import steady_times
+from gerund.video.clock import SoundRuns, steady_times, without_spikes
 from gerund.video.container import footage_streams, pixels_of
 from gerund.video.sampling import FRAME_SECONDS, INSTANT
 from gerund.video.source import Extent
 from gerund.video.truncation import falls_short, promised_seconds
 
 _DEFAULT_RATE = 25
-_PLACEHOLDER_BYTES = 8  # XviD writes such packets, which hold no picture, and marks them as keyframes.
-_BROADCAST_GAP, _FILE_GAP = 10.0, 3600.0  # A longer pause between pictures is a broken timestamp.
+_PLACEHOLDER_BYTES = (
+    8  # XviD writes such packets, which hold no picture, and marks them as keyframes.
+)
+# A longer pause between pictures is a broken timestamp, unless the sound goes on through it.
+_BROADCAST_GAP, _FILE_GAP = 60.0, 3600.0
+_LEAST_LEAD = 1.0  # seconds of sound before the first picture that are more than a codec's delay
+_STANDARD_RATES = (10, 12, 15, 20, 24, 25, 30, 48, 50, 60, 90, 100, 120, 240)
 
 
 class Landmark(NamedTuple):
@@ -52,7 +59,9 @@ class FrameIndex:
 
     stream: int
     times: NDArray[np.float64]
-    """Seconds by frame number, negative for what an edit list hides."""
+    """Seconds by frame number. What an edit list hides comes before `first_time`."""
+    first_time: float
+    """Of the first picture. It is 0 unless the sound starts well before."""
     has_show_times: bool
     """False where the file has decoding times only. The nth frame shown then has the nth time."""
     keyframes: NDArray[np.intp]
@@ -61,16 +70,30 @@ class FrameIndex:
     choosable: NDArray[np.intp]
     """By time, the frames that are shown and need nothing from before the keyframe they follow."""
     extent: Extent
-    origin: float
-    """The file's own timestamp at time 0, in seconds."""
+    offsets: NDArray[np.float64]
+    """For each keyframe, what turns the file's own timestamps around it into times."""
     pixels: int
+    stated_rate: Fraction | None
+
+    @cached_property
+    def rate(self) -> Fraction:
+        """The usual frames a second. A browser's recording states 1000, and others state none."""
+        steps = np.diff(np.unique(self.times))
+        if not len(steps):
+            return self.stated_rate or Fraction(_DEFAULT_RATE)
+        middle = np.sort(steps)[len(steps) // 2]
+        measured = 1 / steps[(steps > middle / 1.5) & (steps < middle * 1.5)].mean()
+        standard = Fraction(min(_STANDARD_RATES, key=lambda rate: abs(rate - measured)))
+        near = (r for r in (self.stated_rate, standard) if r and abs(r / measured - 1) < 0.05)
+        return next(near, Fraction(measured).limit_denominator(100) or Fraction(1))
 
     def frame_near(self, moment: float, tolerance: float) -> int:
         """A keyframe within `tolerance`, since it decodes alone, or else the frame on screen."""
         at = bisect_right(self.choosable, moment, key=self.times.item)
         on_screen = int(self.choosable[max(at - 1, 0)])
         group = self.group_of(on_screen)
-        nearby = [int(key) for key in self.keyframes[group : group + 2] if self.times[key] >= 0]
+        keys = map(int, self.keyframes[group : group + 2])
+        nearby = [key for key in keys if self.times[key] >= self.first_time]
         keyframe = min(nearby, key=lambda key: abs(self.times[key] - moment), default=on_screen)
         return keyframe if abs(self.times[keyframe] - moment) < tolerance else on_screen
 
@@ -80,8 +103,10 @@ class FrameIndex:
 
     def frames_between(self, start: float, end: float) -> tuple[int, set[int]]:
         """The group to decode from, and the frames, less one that has only just begun at `end`."""
-        shown = self.times[self.times >= 0]
-        first, last = (shown[shown <= max(t, 0) + INSTANT].max() for t in (start, end))
+        shown = self.times[self.times >= self.first_time]
+        first, last = (
+            shown[shown <= max(t, self.first_time) + INSTANT].max() for t in (start, end)
+        )
         has_last = end + INSTANT >= self.extent.duration or end - last > FRAME_SECONDS
         before = (self.times <= last) if has_last or first == last else (self.times < last)
         numbers = np.flatnonzero((self.times >= first) & before)
@@ -126,7 +151,8 @@ def scan(container: InputContainer, stop: Event) -> FrameIndex:
     """Read every packet once. Headers are only hints, so the length is measured."""
     tracks = {stream.index: _Track(stream) for stream in footage_streams(container)}
     ends = [0] * len(container.streams)
-    broke_off = False
+    ticks = {each.index: float(each.time_base or 1) for each in container.streams.audio}
+    broke_off, sound = False, SoundRuns()
     try:
         for packet in container.demux():
             if stop.is_set():
@@ -135,6 +161,8 @@ def scan(container: InputContainer, stop: Event) -> FrameIndex:
             ends[stream] = max(ends[stream], _timestamp(packet) + (packet.duration or 0))
             if packet.size and stream in tracks:
                 tracks[stream].add(packet)
+            elif stream in ticks and packet.pts is not None and not packet.is_discard:
+                sound.add(stream, packet.pts * ticks[stream])
     except av.FFmpegError:
         broke_off = True
     track = max((each for each in tracks.values() if each.pts), key=_Track.preference, default=None)
@@ -142,21 +170,25 @@ def scan(container: InputContainer, stop: Event) -> FrameIndex:
         raise VideoError("it holds no pictures; the file may have been cut off")
     promised = promised_seconds(container, track.stream)
     is_cut = broke_off or track.ends_midway or falls_short(container, track.stream, ends)
-    return _index(container, track, is_cut, promised)
+    return _index(container, track, sound, is_cut, promised)
 
 
-def _index(container: InputContainer, track: _Track, is_cut: bool, promised: float) -> FrameIndex:
+def _index(
+    container: InputContainer, track: _Track, sound: SoundRuns, is_cut: bool, promised: float
+) -> FrameIndex:
     has_show_times = container.format.name != "avi" and not np.isnan(track.pts).any()
     tick = float(track.stream.time_base or 1)
-    stamps = np.asarray(track.pts if has_show_times else track.dts) * tick
+    stamps = without_spikes(np.asarray(track.pts if has_show_times else track.dts) * tick)
     durations = np.asarray(track.durations, np.float64) * tick
-    durations[durations <= 0] = 1 / (track.stream.guessed_rate or _DEFAULT_RATE)
+    rate = track.stream.guessed_rate
+    durations[durations <= 0] = 1 / (rate or _DEFAULT_RATE)
     keyframes = np.asarray(track.keyframes, np.intp)
     reordered = np.full(len(stamps), has_show_times)
     reordered[keyframes] = False
     gap = _BROADCAST_GAP if Flags.ts_discont in Flags(container.format.flags) else _FILE_GAP
     packets = zip(stamps.data, durations.data, map(bool, reordered.data), strict=True)
-    times = np.fromiter(steady_times(packets, gap), np.float64, len(stamps))
+    steady = steady_times(packets, lambda start, end: end - start <= gap or sound.cover(start, end))
+    times = np.fromiter(steady, np.float64, len(stamps))
 
     shown = ~np.asarray(track.hidden, bool)
     keyframe_times = np.repeat(times[keyframes], np.diff(keyframes, append=len(times)))
@@ -164,7 +196,12 @@ def _index(container: InputContainer, track: _Track, is_cut: bool, promised: flo
     if not len(choosable):
         raise VideoError("none of its pictures can be decoded")
     choosable = choosable[np.argsort(times[choosable], kind="stable")]
-    times -= times[choosable[0]]
+    first_stamp = stamps[choosable[0]]
+    has_lead = _LEAST_LEAD < first_stamp - sound.first <= _FILE_GAP and sound.cover(
+        sound.first, first_stamp
+    )
+    first_time = round(float(first_stamp - sound.first), 3) if has_lead else 0.0
+    times = times - times[choosable[0]] + first_time
     duration = round(float(times[choosable[-1]] + durations[choosable[-1]]), 3)
 
     warning = None
@@ -177,11 +214,19 @@ def _index(container: InputContainer, track: _Track, is_cut: bool, promised: flo
     return FrameIndex(
         track.stream.index,
         times,
+        first_time,
         has_show_times,
         keyframes,
         landmarks,
         choosable,
-        Extent(duration, warning),
-        float(np.nan_to_num(stamps[choosable[0]])),
+        Extent(duration, warning, was_misread=track.has_false_keyframe),
+        _offsets(times[keyframes] - stamps[keyframes]),
         pixels_of(track.stream),
+        Fraction(rate.numerator, rate.denominator) if rate else None,
     )
+
+
+def _offsets(known: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A keyframe without a timestamp has the offset of the one before."""
+    latest = np.maximum.accumulate(np.where(np.isnan(known), 0, np.arange(len(known))))
+    return np.nan_to_num(known[latest])

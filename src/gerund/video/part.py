@@ -12,6 +12,7 @@ from numbers import Real
 import numpy as np
 
 from gerund.errors import VideoError
+from gerund.messages import time_text
 from gerund.video.sampling import Span
 from gerund.video.source import Extent
 
@@ -26,6 +27,10 @@ _SLACK = 0.5  # Seconds by which an end may be too late unremarked, since lists 
 class Part:
     start: float
     end: float
+
+    def __str__(self) -> str:
+        end = time_text(self.end) if self.end < math.inf else "the end"
+        return f"{time_text(self.start)} to {end}"
 
     @property
     def span(self) -> Span:

@@ -11,6 +11,9 @@ from gerund.video.region import Region
 # Part of every stored key. Raise it when the same span would give other pixels, or the same file
 # another duration.
 READER_VERSION = 1
+# Raise this one instead where only a few files change. Each file is then measured again, and
+# keeps its descriptions unless it was measured wrongly.
+INDEX_VERSION = 2
 
 INSTANT = 0.001
 """Added to a time that may be a frame's own start, which rounding would put in the frame before."""
@@ -18,7 +21,6 @@ FRAME_SECONDS = 0.042
 """A frame that stays longer is from a slow or variable rate."""
 
 SPAN_SECONDS = 15
-MAX_SPANS = 32
 WINDOW_MS = 2500
 
 
@@ -31,6 +33,9 @@ class Span(NamedTuple):
     @property
     def seconds(self) -> float:
         return (self.end_ms - self.start_ms) / 1000
+
+    def windows(self) -> list["Span"]:
+        return [Span(self.start_ms + a, self.start_ms + b) for a, b in windows(self.seconds)]
 
     def moments(self, count: int) -> list[float]:
         """The middles of `count` equal slots, in seconds."""
@@ -84,19 +89,20 @@ def window(number: int, duration: float) -> Span:
     return Span(number * WINDOW_MS, end)
 
 
-def label_windows(duration: float) -> list[Span]:
-    """A short clip whole. Of a longer video every other window, or 32 spread evenly."""
-    if duration <= SPAN_SECONDS:
-        return label_spans(duration)
-    total = window_count(duration)
-    count = min(math.ceil(total / 2), MAX_SPANS)
-    return [window(total * (2 * part + 1) // (2 * count), duration) for part in range(count)]
+def label_windows(duration: float, most: int | None = None) -> list[Span]:
+    """A short clip whole. Of a longer video every window, or `most` of them spread evenly."""
+    return label_spans(duration) if duration <= SPAN_SECONDS else spread(windows(duration), most)
 
 
-def label_spans(duration: float, most: float = MAX_SPANS) -> list[Span]:
+def spread(spans: list[Span], most: int | None) -> list[Span]:
+    count = min(len(spans), most or len(spans))
+    return [spans[len(spans) * (2 * part + 1) // (2 * count)] for part in range(count)]
+
+
+def label_spans(duration: float, most: int | None = None) -> list[Span]:
     """Equal spans that tile the video or, past `most` of them, are spread evenly over it."""
     total, longest = max(round(duration * 1000), 1), SPAN_SECONDS * 1000
-    count = int(min(math.ceil(total / longest), most))
+    count = min(math.ceil(total / longest), most or total)
     spans = []
     for part in range(count):
         start, end = total * part // count, total * (part + 1) // count

@@ -67,6 +67,8 @@ def shoot(
 
 def _choose(index: FrameIndex, span: Span, view: View) -> list[int]:
     moments = view.moments(span)
+    if span.end_ms / 1000 <= index.first_time:
+        return []
     if view.keyframes_only:
         keyframes = index.keyframes_in(span.start_ms / 1000, span.end_ms / 1000)
         if not keyframes and not span.start_ms:  # An edit list hides the first one.

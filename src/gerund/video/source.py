@@ -1,7 +1,7 @@
 """What the pipeline needs of a video, be it a file or an array."""
 
 from collections.abc import Generator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from gerund.vectors import Pixels
@@ -14,6 +14,15 @@ class Extent:
 
     duration: float
     warning: str | None = None
+    was_misread: bool = field(default=False, compare=False)
+    """Whether an earlier `INDEX_VERSION` took other pictures from it, even at the same duration."""
+
+    def with_damage(self, spans: Sequence[Span]) -> "Extent":
+        if self.warning or not spans:
+            return self
+        start, end = spans[0].start_ms / 1000, spans[-1].end_ms / 1000
+        warning = f"some pictures between {start:.1f} s and {end:.1f} s are damaged"
+        return replace(self, warning=warning)
 
 
 @dataclass(frozen=True)

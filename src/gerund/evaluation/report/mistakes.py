@@ -3,16 +3,17 @@
 import base64
 import io
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from threading import Event
 from typing import NamedTuple
 
 import numpy as np
 
-from gerund.actions.matching import NONE
 from gerund.errors import VideoError
 from gerund.evaluation.metrics import Run
+from gerund.evaluation.sources import Labelled
+from gerund.evaluation.trials import Trial
 from gerund.video.file import VideoFile
 from gerund.video.framing import Framing
 from gerund.video.sampling import Span, View
@@ -36,36 +37,39 @@ def confusions(runs: Sequence[Run]) -> Counter[tuple[int, int]]:
     return counts
 
 
-def worst_mistakes(runs: Sequence[Run], count: int) -> list[Mistake]:
-    """The wrong answers with the highest scores, and of different videos and kinds."""
-    found: dict[int, Mistake] = {}
+def mistakes_of(trial: Trial) -> list[Mistake]:
+    """Each video's surest wrong answer, of the answers that were asked for. The surest first."""
+    rows = [(np.arange(len(h.labels)), h.labels, h.answers, h.scores) for h in trial.heard]
+    rows = rows or [(run.videos, run.labels, run.answers, run.scores) for run in trial.runs]
+    videos, labels, answers, scores = map(np.concatenate, zip(*rows, strict=True))
+    wrong, scores = np.flatnonzero(answers != labels), np.nan_to_num(scores)
+    wrong = wrong[np.argsort(-scores[wrong], kind="stable")]
+    firsts = wrong[np.sort(np.unique(videos[wrong], return_index=True)[1])]
+    columns = (each[firsts].tolist() for each in (videos, labels, answers, scores))
+    return [*map(Mistake, *columns)]
+
+
+def worst_of(mistakes: Sequence[Mistake], count: int) -> list[Mistake]:
+    """The first ones, but as far as they go of different kinds."""
     pairs: Counter[tuple[int, int]] = Counter()
-    for mistake in _surest_first(runs):
-        pair = mistake.label, mistake.answer
-        if mistake.video not in found and pairs[pair] < _MOST_OF_A_PAIR:
-            found[mistake.video] = mistake
-            pairs[pair] += 1
-        if len(found) == count:
-            break
-    return list(found.values())
+
+    def turn(mistake: Mistake) -> int:
+        pairs[pair := (mistake.label, mistake.answer)] += 1
+        return (pairs[pair] - 1) // _MOST_OF_A_PAIR
+
+    return sorted(sorted(mistakes, key=turn)[:count], key=lambda each: -each.score)
 
 
-def _surest_first(runs: Sequence[Run]) -> Iterator[Mistake]:
-    columns = zip(*((r.videos, r.labels, r.answers, r.scores) for r in runs), strict=True)
-    videos, labels, answers, scores = map(np.concatenate, columns)
-    wrong = np.flatnonzero((answers != labels) & (answers != NONE))
-    for at in wrong[np.argsort(-scores[wrong], kind="stable")]:
-        yield Mistake(int(videos[at]), int(labels[at]), int(answers[at]), float(scores[at]))
-
-
-def thumbnail(path: str) -> str | None:
+def thumbnail(video: Labelled) -> str | None:
     """Three frames side by side, as JPEG in base 64. None where there is no video to show."""
     from PIL import Image
 
     try:
-        with closing(VideoFile(path, Event())) as file:
-            whole = Span(0, max(round(1000 * file.extent().duration), 1))
-            ((shot,),) = file.shoot({whole: [_STRIP]})
+        with closing(VideoFile(video.video, Event())) as file:
+            _, (span,) = video.footage.planned(
+                file.extent(), lambda d: [Span(0, max(round(1000 * d), 1))]
+            )
+            ((shot,),) = file.shoot({span: [_STRIP]})
     except (VideoError, OSError):
         return None
     if shot.pictures is None:

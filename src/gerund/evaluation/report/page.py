@@ -9,13 +9,15 @@ from gerund.actions.matching import NONE
 from gerund.evaluation.outcome import percent_text
 from gerund.evaluation.report.charts import boxes_of, matrix_of
 from gerund.evaluation.report.differences import differences
-from gerund.evaluation.report.mistakes import confusions, thumbnail, worst_mistakes
+from gerund.evaluation.report.mistakes import confusions, mistakes_of, thumbnail, worst_of
 from gerund.evaluation.report.record import Record
+from gerund.evaluation.sources import Labelled
 from gerund.evaluation.trials import Trial
 from gerund.messages import printable
 from gerund.version import __version__
 
-_PAIRS, _MISTAKES = 15, 12
+_PAIRS, _WORST = 15, 12
+_MOST_PICTURES = 500  # beyond the worst, in a whole page; each takes about 12 kB
 
 
 def page(record: Record) -> Iterator[str]:
@@ -29,14 +31,16 @@ def page(record: Record) -> Iterator[str]:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     template = files(__package__).joinpath("page.html").read_text("utf-8")
-    picture = cache(thumbnail)
+    picture, groups = cache(thumbnail), [*_groups(record)]
     yield from environment.from_string(template).generate(
         record=record,
         version=__version__,
         percent_text=percent_text,
         names={NONE: "(no vote)", **dict(enumerate(record.actions.names))},
         differences={each.name: [*differences(record, each)] for each in record.contestants},
-        sections=[_section(record, group, picture) for group in _groups(record)],
+        sections=[
+            _section(record, group, picture, _MOST_PICTURES // len(groups)) for group in groups
+        ],
     )
 
 
@@ -49,7 +53,7 @@ def _groups(record: Record) -> Iterator[list[Trial]]:
 
 
 def _section(
-    record: Record, trials: Sequence[Trial], picture: Callable[[str], str | None]
+    record: Record, trials: Sequence[Trial], picture: Callable[[Labelled], str | None], room: int
 ) -> dict[str, Any]:
     whole = trials[0]
     counts = confusions(whole.runs)
@@ -60,11 +64,14 @@ def _section(
         for cell in row.cells
         if matrix.columns[cell.column] != row.label
     ]
-    mistakes = worst_mistakes(whole.runs, _MISTAKES)
+    worst = worst_of(mistakes := mistakes_of(whole), _WORST)
+    rest = [each for each in mistakes if each not in worst]
     return {
         "result": whole.result,
         "matrix": matrix,
         "boxes": {trial.result.method: boxes_of(trial.runs) for trial in trials},
         "pairs": sorted(pairs, key=lambda pair: -pair[2].times)[:_PAIRS],
-        "mistakes": [(each, picture(record.videos[each.video])) for each in mistakes],
+        "worst": [(each, picture(record.videos[each.video])) for each in worst],
+        "more": [(each, picture(record.videos[each.video])) for each in rest[:room]],
+        "rest": rest[room:],
     }

@@ -8,6 +8,7 @@ from typing import Any
 from gerund.actions.action_list import ActionList
 from gerund.evaluation.datasets import Dataset
 from gerund.evaluation.outcome import Evaluation
+from gerund.evaluation.sources import Labelled
 from gerund.evaluation.trials import Contestant, Trial
 from gerund.settings import Settings
 
@@ -17,7 +18,7 @@ class Record:
     evaluation: Evaluation
     trials: Sequence[Trial]
     """One for each of the evaluation's results."""
-    videos: Sequence[str]
+    videos: Sequence[Labelled]
     actions: ActionList
     dataset: Dataset | None
     contestants: Sequence[Contestant]

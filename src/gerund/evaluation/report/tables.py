@@ -1,6 +1,7 @@
 """The report's CSV and JSON files."""
 
 import json
+import math
 from collections.abc import Iterator
 from dataclasses import asdict
 from importlib.metadata import PackageNotFoundError, version
@@ -12,10 +13,13 @@ from gerund.evaluation.report.record import Record
 from gerund.evaluation.trials import Contestant
 from gerund.formats import csv_cell, csv_line, csv_table
 from gerund.observers.observer_file import OBSERVER_FILE, file_hash
+from gerund.vectors import Array
 from gerund.version import __version__
+from gerund.video.part import Part
 
-FORMAT_KEY, FORMAT_VERSION = "gerund_report", 1
+FORMAT_KEY, FORMAT_VERSION = "gerund_report", 2
 
+_NO_ACTION = csv_cell("none")
 _LIBRARIES = ("av", "numpy", "openvino", "nncf", "timm", "torch", "transformers")
 
 
@@ -89,17 +93,43 @@ def runs_csv(record: Record) -> Iterator[str]:
 
 def predictions_csv(record: Record) -> Iterator[str]:
     """There may be millions of rows, so each name is quoted once."""
-    videos = [csv_cell(video) for video in record.videos]
+    videos = [csv_cell(each.video) for each in record.videos]
+    parts = [_seconds_of(each.part) for each in record.videos]
     names = {NONE: "", **dict(enumerate(map(csv_cell, record.actions.names)))}
-    yield "result,run,video,label,action,score,rank\n"
+    has_answers = bool(record.trials[0].heard)
+    yield (
+        "result,run,video,label,action,score,rank,start,end"
+        + ",answer,answer_score" * has_answers
+        + "\n"
+    )
     for number, trial in enumerate(record.trials, 1):
         for count, run in enumerate(trial.runs, 1):
-            columns = (run.videos, run.labels, run.answers, run.scores, run.ranks)
-            for video, label, answer, score, rank in zip(
-                *(c.tolist() for c in columns), strict=True
-            ):
-                cells = f"{videos[video]},{names[label]},{names[answer]},{score:.4f},{rank or ''}"
-                yield f"{number},{count},{cells}\n"
+            forced = {
+                video: f"{names[label]},{names[answer]},{score:.4f},{rank or ''}"
+                for video, label, answer, score, rank in _rows(
+                    run.videos, run.labels, run.answers, run.scores, run.ranks
+                )
+            }
+            answers = dict.fromkeys(forced, ",," * has_answers)
+            if trial.heard:  # It has every video, also those that show none of the classes.
+                heard = enumerate(
+                    _rows(trial.heard[count - 1].answers, trial.heard[count - 1].scores)
+                )
+                answers = {
+                    at: f",{names[answer] or _NO_ACTION},{score:.4f}"
+                    for at, (answer, score) in heard
+                }
+            for video, answer in answers.items():
+                cells = forced.get(video) or f"{_NO_ACTION},,,"
+                yield f"{number},{count},{videos[video]},{cells},{parts[video]}{answer}\n"
+
+
+def _rows(*columns: Array) -> Iterator[tuple[Any, ...]]:
+    return zip(*(each.tolist() for each in columns), strict=True)
+
+
+def _seconds_of(part: Part | None) -> str:
+    return "," if part is None else f"{part.start},{part.end if part.end < math.inf else ''}"
 
 
 def skipped_csv(record: Record) -> Iterator[str]:

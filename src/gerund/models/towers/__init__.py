@@ -22,7 +22,7 @@ _LOADERS: dict[Kind, Callable[[Path, Blueprint], Towers]] = {
 def load_towers(model: Model) -> Towers:
     """In fp32 on the CPU, from safetensors, with no code from the model's folder."""
     silence_hub()
-    folder = model_folder(model)
+    folder = model_folder(model, "*")
     try:
         towers = _LOADERS[model.kind](folder, model.blueprint)
     except Exception as error:  # transformers, timm and safetensors raise many unrelated types.

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from gerund.judging.rule import Rule
-from gerund.timelines.viterbi import Stay, Viterbi
+from gerund.ensemble import Parts
+from gerund.judging.viterbi import Stay, Viterbi
 from gerund.vectors import Array
 from gerund.video.sampling import Span
 
@@ -22,6 +22,20 @@ class Costs(NamedTuple):
     at_a_cut: float
 
 
+COSTS = Costs(in_a_shot=2, at_a_cut=0.5)
+"""`benchmarks/timeline.py --costs` compares them with others."""
+USUAL_MIN_DURATION = 1.0
+
+
+class Choices(Protocol):
+    @property
+    def strictness(self) -> float: ...
+    @property
+    def is_forced(self) -> bool: ...
+    @property
+    def is_multi_label(self) -> bool: ...
+
+
 class Window(NamedTuple):
     span: Span
     cuts: Sequence[float]
@@ -32,7 +46,7 @@ class Window(NamedTuple):
 class Segmenter:
     """Its stays have the place of their action as their state."""
 
-    def __init__(self, actions: int, rule: Rule, min_duration: float, costs: Costs) -> None:
+    def __init__(self, actions: int, rule: Choices, min_duration: float, costs: Costs) -> None:
         self._actions, self._rule, self._costs = actions, rule, costs
         self._min_duration, self._ends_on_a_cut = min_duration, False
         # With several at once, each action is on or off by itself. "None" is the last state.
@@ -100,6 +114,27 @@ class Segmenter:
 
     def _long_enough(self, stays: Iterable[Stay]) -> Iterator[Stay]:
         return (stay for stay in stays if round(stay.end - stay.start, 3) >= self._min_duration)
+
+
+def segments_of(parts: Parts, chances: Array, rule: Choices) -> list[Stay]:
+    """Those that a timeline of the same windows has. Their times count from the first window."""
+    highest = chances.max(axis=0) if rule.is_multi_label else chances.sum(axis=1)
+    if parts.cuts is None or highest.max() < rule.strictness:
+        return []
+    # Where each is on or off by itself, only those that are ever likely need be followed.
+    actions = np.arange(chances.shape[1])
+    actions = actions[highest >= rule.strictness] if rule.is_multi_label else actions
+    segmenter = Segmenter(len(actions), rule, USUAL_MIN_DURATION, COSTS)
+    origin = reached = parts.spans[0].start_ms
+    windows = []
+    for (start, end), cuts, own in zip(parts.spans, parts.cuts, chances[:, actions], strict=True):
+        if reached < start:
+            windows.append(Window(Span(reached - origin, start - origin), (), None))
+        shifted = [round(cut - origin / 1000, 3) for cut in cuts]
+        windows.append(Window(Span(start - origin, end - origin), shifted, own))
+        reached = end
+    stays = segmenter.add(windows) + segmenter.finish()
+    return [stay._replace(state=int(actions[stay.state])) for stay in stays]
 
 
 def _joined(first: Stay, second: Stay) -> Stay:
