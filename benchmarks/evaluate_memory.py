@@ -11,6 +11,7 @@ import numpy as np
 from clip_sets import print_heading, print_row
 from processes import apart, empty_store, peak_and_seconds
 
+from gerund.changes import UNEVENNESS
 from gerund.descriptors.juror import Setup
 from gerund.ensemble import Ensemble
 from gerund.evaluation.datasets import datasets
@@ -65,6 +66,8 @@ def fill_store(folder: Path, count: int, methods: list[str]) -> None:
                 else:
                     array = random.standard_normal(sample.shape, np.float32).astype(sample.dtype)
                 store.put_description(video, key, span, SpanDescription(array, is_damaged=False))
+            even = SpanDescription(np.zeros(2, np.float16), is_damaged=False)
+            store.put_description(video, stored_key(UNEVENNESS, span), span, even)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from itertools import cycle, islice
 from os import environ
+from secrets import token_hex
 from statistics import median, quantiles
 from typing import Any
 
@@ -28,14 +29,15 @@ def main() -> None:
         videos = distinct_copies(clips.videos, folder / "clips", options.clips)
         with subprocess.Popen(
             [*GERUND, "serve", videos, "--port=0", "--no-browser"],
-            env=environ | {"GERUND_DATA": str(folder)},
+            env=environ | {"GERUND_DATA": str(folder), "GERUND_TOKEN": (token := token_hex())},
             stderr=subprocess.PIPE,
             text=True,
         ) as server:
             try:
                 found = (re.search(r"http://\S+/", line) for line in server.stderr or ())
                 address = f"{next(filter(None, found))[0]}api"
-                measure(Api(base_url=address, trust_env=False), clips.actions)
+                headers = {"Authorization": f"Bearer {token}"}
+                measure(Api(base_url=address, headers=headers, trust_env=False), clips.actions)
             finally:
                 server.send_signal(signal.SIGINT)
 

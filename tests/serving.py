@@ -14,6 +14,8 @@ from gerund.web.corrections import Corrections
 from gerund.web.library import Library
 from gerund.web.tasks import Tasks
 
+TOKEN = "open-sesame"
+
 
 class Client(httpx2.Client):
     def videos(self):
@@ -43,13 +45,20 @@ def running(folder, models, **options):
     usual = {"method": "default", "language": "en", "device": "cpu", "engine": "auto"}
     asker = Asker(library, corrections, usual | {"models": models} | options)
     with socket.create_server(("127.0.0.1", 0)) as listener, closing(Tasks()) as tasks:
-        config = uvicorn.Config(create_app(library, corrections, asker, tasks), log_config=None)
+        config = uvicorn.Config(
+            create_app(library, corrections, asker, tasks, TOKEN), log_config=None
+        )
         config.timeout_graceful_shutdown = 1
         server = uvicorn.Server(config)
         (thread := Thread(target=server.run, args=[[listener]])).start()
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"
         try:
-            with Client(base_url=address, trust_env=False, timeout=60) as client:
+            with Client(
+                base_url=address,
+                headers={"Authorization": f"Bearer {TOKEN}"},
+                trust_env=False,
+                timeout=60,
+            ) as client:
                 yield client
         finally:
             server.should_exit = True

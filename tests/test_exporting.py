@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import gerund
 from gerund import Segment, Timeline, VideoError
-from gerund.exporting.clips import _stem
+from gerund.video.clip_names import clip_stem, origins_of, source_stem
 from gerund.video.file import VideoFile
 from gerund.video.pictures import Framer
 from gerund.video.sampling import View
@@ -103,11 +103,12 @@ def test_no_file_is_overwritten_and_no_link_followed(made, tmp_path):
 
 @given(st.text(), st.text() | st.just("../../\\..\\C:x\0" + "é" * 300))
 def test_no_name_leads_outside_the_folder(video, action):
-    stem = _stem(segment(video, action=action))
+    stem = clip_stem(video, 3723.5, action)
 
     assert not set(stem) & set('/\\.:\0*?"<>|$ \n')
     assert not stem.startswith("-")
     assert len(stem.encode()) < 200
+    assert origins_of(f"{stem}.mp4")[source_stem(video)] == 3723
 
 
 def test_a_clip_that_fails_leaves_nothing(tmp_path):

@@ -6,6 +6,7 @@ import shutil
 import pytest
 from footage import plain, sequence, write
 from playwright.sync_api import expect, sync_playwright
+from serving import TOKEN
 
 CHROMIUM = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
@@ -35,7 +36,7 @@ def visit(browser, serve):
         page.on("pageerror", lambda error: faults.append(error))
         page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
         page.on("request", lambda request: address in request.url or faults.append(request.url))
-        page.goto(address)
+        page.goto(f"{address}/?token={TOKEN}")
         if actions:
             ask(page, actions)
         return page

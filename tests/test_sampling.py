@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from gerund.video.clock import steady_times
 from gerund.video.framing import Framing
 from gerund.video.sampling import (
-    MAX_SPANS,
     SPAN_SECONDS,
     WINDOW_MS,
     label_spans,
@@ -19,16 +18,16 @@ from gerund.video.sampling import (
 durations = st.floats(0.001, 1e6) | st.floats(0.001, 600)
 
 
-@given(durations)
-def test_spans_are_ordered_bounded_and_spread_over_the_whole_video(duration):
-    spans, total = label_spans(duration), round(duration * 1000)
+@given(durations, st.none() | st.integers(1, 40))
+def test_spans_are_ordered_bounded_and_spread_over_the_whole_video(duration, most):
+    spans, total = label_spans(duration, most), round(duration * 1000)
 
-    assert 1 <= len(spans) <= MAX_SPANS
+    assert 1 <= len(spans) <= (most or math.inf)
     assert all(0 < span.seconds <= SPAN_SECONDS for span in spans)
     edges = [0, *(edge for span in spans for edge in span), total]
     assert edges == sorted(edges)
     unseen = [end - start for start, end in zip(edges[::2], edges[1::2], strict=True)]
-    assert max(unseen) <= (0 if duration <= MAX_SPANS * SPAN_SECONDS else total / MAX_SPANS)
+    assert max(unseen) <= (total / most if duration > (most or math.inf) * SPAN_SECONDS else 0)
 
 
 @given(durations, durations)
@@ -36,14 +35,14 @@ def test_a_longer_video_never_gets_fewer_spans(one, other):
     assert len(label_spans(min(one, other))) <= len(label_spans(max(one, other)))
 
 
-@pytest.mark.parametrize(("duration", "count"), [(0.04, 1), (15, 1), (16, 2), (60, 4), (7200, 32)])
+@pytest.mark.parametrize(("duration", "count"), [(0.04, 1), (15, 1), (16, 2), (60, 4), (7200, 480)])
 def test_span_counts(duration, count):
     assert len(label_spans(duration)) == count
 
 
 @given(st.lists(st.floats(-1e6, 1e6) | st.just(math.nan), min_size=1))
 def test_the_clock_starts_at_zero_and_steps_forward_whatever_the_timestamps(stamps):
-    times = list(steady_times(((stamp, 0.04, False) for stamp in stamps), longest_gap=10))
+    times = list(steady_times(((stamp, 0.04, False) for stamp in stamps), lambda *_: False))
 
     assert times[0] == 0
     assert all(0 < after - before <= 10.05 for before, after in pairwise(times))
@@ -53,7 +52,7 @@ def test_the_clock_starts_at_zero_and_steps_forward_whatever_the_timestamps(stam
 def test_the_clock_keeps_reordered_frames_in_their_places(start, order):
     packets = [(start + number / 25, 0.04, number > 0) for number in (0, *order)]
 
-    times = list(steady_times(packets, longest_gap=10))
+    times = list(steady_times(packets, lambda *_: False))
 
     assert times == pytest.approx([number / 25 for number in (0, *order)], abs=1e-6)
 
@@ -68,12 +67,13 @@ def test_a_crop_has_equal_margins_and_a_bounded_size(aspect):
 
 
 @given(st.floats(0, 1e5))
-def test_windows_tile_the_video_and_label_takes_some_of_them(duration):
+def test_windows_tile_the_video_and_label_takes_all_unless_it_samples(duration):
     every = windows(duration)
 
     assert [each.start_ms for each in every] == [0, *(each.end_ms for each in every[:-1])]
     assert every[-1].end_ms == max(round(duration * 1000), 1)
     assert len(every) == 1 or WINDOW_MS / 2 < 1000 * every[-1].seconds <= 1.5 * WINDOW_MS + 1e-6
-    chosen = label_windows(duration)
-    assert len(set(chosen)) == len(chosen) <= MAX_SPANS
+    assert duration <= SPAN_SECONDS or label_windows(duration) == every
+    chosen = label_windows(duration, 32)
+    assert len(set(chosen)) == len(chosen) <= 32
     assert duration <= SPAN_SECONDS or set(chosen) <= set(every)

@@ -12,6 +12,7 @@ from long_videos import enlarge, repeat
 from processes import GERUND, Cost, apart, cost_of, empty_store
 
 from gerund import Recognizer
+from gerund.changes import CHANGES, UNEVENNESS
 from gerund.shelf import stored_key
 from gerund.store import SpanDescription, Store
 from gerund.video.identity import Stamp
@@ -111,8 +112,11 @@ def _median(rounds: int, *call: str | Path) -> Cost:
 
 def _fill_store(folder: Path, seconds: int) -> None:
     folder.mkdir()
-    random, describers = np.random.default_rng(0), Recognizer("walking")._viewer.job.describers
-    spans = label_windows(seconds)
+    random, descriptors = (
+        np.random.default_rng(0),
+        Recognizer("walking")._viewer.ensemble.descriptors,
+    )
+    describers, spans = [d.describers[0] for d in descriptors.values()], label_windows(seconds)
     blanks = [each.view(spans[0]) for each in describers]
     shapes = [
         each.describe(np.zeros((view.frames, *[view.framing.side] * 2, 3), np.uint8)).shape
@@ -128,3 +132,6 @@ def _fill_store(folder: Path, seconds: int) -> None:
                 for each, array in zip(describers, arrays, strict=True):
                     made = SpanDescription(array, is_damaged=False)
                     store.put_description(content, stored_key(each, span), span, made)
+                each, size = (CHANGES, 75) if len(spans) > 1 else (UNEVENNESS, 2)
+                still = SpanDescription(np.zeros(size, np.float16), is_damaged=False)
+                store.put_description(content, stored_key(each, span), span, still)

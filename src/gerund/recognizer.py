@@ -14,7 +14,7 @@ from gerund.inputs import Video, Videos, raise_if_failed, refuse_folder
 from gerund.judging.examples import GivenExamples, find_examples, watch_examples
 from gerund.judging.judge import Judge
 from gerund.judging.rule import rule_for
-from gerund.judging.teaching import taught_jury
+from gerund.judging.teaching import with_stand_ins
 from gerund.labelling import Labeller
 from gerund.moments import Second, Segment, Timeline
 from gerund.observers.caption_file import captioned_in
@@ -129,7 +129,8 @@ class Recognizer:
         ensemble.setup.toolkit.prepare()
         actions = ensemble.keep_sentences(actions, ensemble.setup.settings)
         shown = watch_examples(example_clips, ensemble, viewer.job.use_store)
-        judge = Judge(taught_jury(ensemble, actions, ensemble.setup.settings, shown), shown)
+        jury = ensemble.fit(actions, settings := ensemble.setup.settings)
+        judge = Judge(jury, with_stand_ins(shown, ensemble, jury, settings))
         return Labeller(
             judge, rule, self._top, viewer.explainer, viewer.caption_files, self._is_sampled
         )

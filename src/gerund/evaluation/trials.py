@@ -18,7 +18,7 @@ from gerund.evaluation.zero_shot import may_know_actions, was_taught
 from gerund.judging.examples import Examples
 from gerund.judging.judge import Judge
 from gerund.judging.rule import Rule
-from gerund.judging.teaching import taught_jury
+from gerund.judging.teaching import with_stand_ins
 from gerund.messages import progress
 from gerund.settings import Settings
 
@@ -89,7 +89,8 @@ class Contestant:
     ) -> tuple[Jury, Examples | None]:
         """Anew for each run, since the sentence classifier must not know the other classes."""
         examples = self._examples and self._examples.only(classes)
-        return taught_jury(self.ensemble, actions.only(classes), settings, examples), examples
+        jury = self.ensemble.fit(actions.only(classes), settings)
+        return jury, with_stand_ins(examples, self.ensemble, jury, settings)
 
     def _result(
         self,

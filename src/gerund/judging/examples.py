@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from gerund import pipeline
 from gerund.actions.action_list import ActionList
 from gerund.actions.matching import NONE, Matcher, means_none
-from gerund.ensemble import Ensemble, Summaries, as_columns, some_of
+from gerund.ensemble import Ensemble, Jury, Summaries, as_columns, some_of
 from gerund.errors import UsageError
 from gerund.messages import listed, notice, progress
 from gerund.paths import File, Files, distinct_paths
@@ -25,11 +25,18 @@ MAX_EXAMPLES = 2000
 GivenExamples: TypeAlias = File | Mapping[str, Files] | Mapping[str | None, Files]
 
 
+class StandIns(NamedTuple):
+    places: list[int]
+    jury: Jury
+    """Fitted to those actions alone, as their examples describe them."""
+
+
 @dataclass(frozen=True)
 class Examples:
     labels: Array
     """The place of each one's action, or `NONE`."""
     summaries: Summaries
+    stand_ins: StandIns | None = None
 
     def only(self, actions: Sequence[int]) -> "Examples":
         """For a shorter list of actions, given by their places in rising order."""

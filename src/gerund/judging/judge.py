@@ -33,8 +33,13 @@ class Judge:
         self.jury = jury
         self.calibration = calibration or calibration_for(jury.witnesses, jury.actions.language)
         self.correction: Correction | None = None
+        self.stand_ins: tuple[list[int], Judge] | None = None
+        if examples is not None and examples.stand_ins and jury.witnesses:
+            places, helper = examples.stand_ins
+            self.stand_ins = places, Judge(helper.only([t.descriptor for t in jury.method.terms]))
         if examples is not None and len(examples.labels):
-            logits, vectors = self.hear(examples.summaries).logits, self.vectors(examples.summaries)
+            logits = self.hear(examples.summaries).helped_logits
+            vectors = self.vectors(examples.summaries)
             labels = examples.labels % logits.shape[1]  # "None of these" comes last.
             self.correction = Correction(vectors, logits, labels, jury.setup.tuning)
 
@@ -137,11 +142,23 @@ class Verdicts:
         return np.column_stack([self._log_shares + odds[:, np.newaxis], np.zeros(len(odds))])
 
     @cached_property
+    def helped_logits(self) -> Array:
+        """A stand-in takes its chance from "none of these" alone, and never from another action."""
+        if self._judge.stand_ins is None:
+            return self.logits
+        places, helper = self._judge.stand_ins
+        taken, logits = log_softmax(helper.hear(self.summaries).logits), self.logits.copy()
+        logits[:, places] = np.logaddexp(logits[:, places], taken[:, :-1])
+        logits[:, :-1] -= taken[:, -1:]
+        return logits
+
+    @cached_property
     def lifts(self) -> Array:
         """Videos x actions: what the examples add to each one's lead over "none of these"."""
         if self._judge.correction is None:
             return np.zeros_like(self._log_shares)
-        added = self._judge.correction(self._judge.vectors(self.summaries), self.logits)
+        helped, vectors = self.helped_logits, self._judge.vectors(self.summaries)
+        added = self._judge.correction(vectors, helped) + helped - self.logits
         return np.asarray(added[:, :-1] - added[:, -1:])
 
     def _of_windows(self, chances_of: Callable[["Verdicts"], Array]) -> dict[int, Array]:

@@ -1,31 +1,37 @@
-"""Fitting a jury with examples in view, so that they can stand in for a name that fails."""
+"""Stand-ins for names that fail on their own examples, such as `drill 7`."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from gerund.actions.action_list import ActionList
 from gerund.actions.matching import NONE
 from gerund.ensemble import Ensemble, Jury, some_of
-from gerund.judging.examples import Examples
+from gerund.judging.examples import Examples, StandIns
 from gerund.judging.judge import Judge
 from gerund.settings import Settings
 
 _PHRASES, _HOPELESS = 4, 0.25
+_FEWEST = 3  # examples; one or two may be odd clips of a good name
 
 
-def taught_jury(
-    ensemble: Ensemble, actions: ActionList, settings: Settings, examples: Examples | None
-) -> Jury:
-    """An action that alone gets hardly any of its examples is described by what suits them."""
-    jury = ensemble.fit(actions, settings)  # First, so that all the names are embedded at once.
-    if examples is None:
-        return jury
-    sentences = [*actions.sentences]
-    for action in set(examples.labels.tolist()) - {NONE}:
-        own = some_of(examples.summaries, np.flatnonzero(examples.labels == action).tolist())
-        alone = Judge(ensemble.fit(actions.only([action]), settings))
-        if np.median(alone.hear(own).presence) < _HOPELESS:
-            sentences[action] += tuple(alone.read_signs.strongest_rivals(own, _PHRASES))
-    described = replace(actions, sentences=tuple(sentences))
-    return jury if described == actions else ensemble.fit(described, settings)
+def with_stand_ins(
+    examples: Examples | None, ensemble: Ensemble, jury: Jury, settings: Settings
+) -> Examples | None:
+    """A name that gets hardly any of its examples is helped by the phrases that suit them.
+
+    Corrections are the very clips that a good name got wrong, so the name itself is never changed.
+    """
+    if examples is None or not jury.witnesses:
+        return examples
+    phrases, rivals_in = {}, Judge(jury).read_signs.strongest_rivals
+    for action in sorted(set(examples.labels.tolist()) - {NONE}):
+        places = np.flatnonzero(examples.labels == action).tolist()
+        if len(places) >= _FEWEST:
+            own = some_of(examples.summaries, places)
+            alone = Judge(ensemble.fit(jury.actions.only([action]), settings))
+            if np.median(alone.hear(own).presence) < _HOPELESS:
+                phrases[action] = tuple(rivals_in(own, _PHRASES))
+    if not phrases:
+        return examples
+    described = replace(jury.actions.only([*phrases]), sentences=tuple(phrases.values()))
+    return replace(examples, stand_ins=StandIns([*phrases], ensemble.fit(described, settings)))

@@ -29,7 +29,9 @@ _TYPES = {
 }
 
 
-def create_app(library: Library, corrections: Corrections, asker: Asker, tasks: Tasks) -> FastAPI:
+def create_app(
+    library: Library, corrections: Corrections, asker: Asker, tasks: Tasks, token: str
+) -> FastAPI:
     app = FastAPI(
         title="gerund",
         version=__version__,
@@ -38,7 +40,7 @@ def create_app(library: Library, corrections: Corrections, asker: Asker, tasks: 
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.add_middleware(Guard)
+    app.add_middleware(Guard, token=token)
     for kind in (GerundError, OSError, HTTPException, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(kind, _as_json)
     app.include_router(video_routes(library, corrections), prefix="/api")

@@ -1,6 +1,6 @@
 """The page's questions, put to gerund's public API."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from functools import lru_cache
 from itertools import islice
@@ -17,7 +17,7 @@ from gerund.web.corrections import Corrections
 from gerund.web.library import Entry, Library
 from gerund.web.media import Media
 from gerund.web.refusal import RefusalError
-from gerund.web.tasks import Task
+from gerund.web.tasks import MAX_KEPT, Task
 
 Actions = str | tuple[str, ...]
 
@@ -57,6 +57,8 @@ class Asker:
         self._plain = _Recognizers(options if reads_captions else {**options, "observers": ()})
         self._explaining = _Recognizers({**options, "explain": True})
         self.media = Media()
+        # For each list of actions, the row that each video got last, from whichever task.
+        self._latest = lru_cache(MAX_KEPT)(lambda actions: dict[Entry, dict[str, Any]]())
         self._plain.first()  # so that a wrong option or a failed download stops the command
 
     def label(self, task: Task, actions: Actions, videos: Sequence[Entry] | None) -> None:
@@ -65,7 +67,17 @@ class Asker:
         recognizer, corrected = self._taught(task, self._plain, actions, everything)
         if everything is not None and isinstance(actions, str):
             self._corrections.remember_actions(self._library.key, actions)
+        task.lapsed = self._corrections.lapsed(everything, task.actions) if everything else []
         self._label(task, recognizer, corrected, everything or videos or [])
+
+    def labels(self, task: Task) -> Iterator[dict[str, Any]]:
+        """Of the task's videos, as the page shows them now: a new run may not have reached some."""
+        corrected = self._corrections.of(task.videos, task.actions)
+        own = {row["id"]: row for row in [*task.rows] if not row["is_corrected"]}
+        for video in task.videos:
+            row = self._latest(task.actions).get(video) or own.get(video.id)
+            waiting = _named(video) | {"error": "it has not been labelled yet"}
+            yield _with_correction(row or waiting, video, corrected)
 
     def explain(self, task: Task, actions: Actions, video: Entry) -> None:
         self._label(task, *self._taught(task, self._explaining, actions), [video])
@@ -122,16 +134,28 @@ class Asker:
         corrected: Mapping[Entry, str | None],
         videos: Sequence[Entry],
     ) -> None:
-        task.videos = {each.id: each.name for each in videos}
-        task.advance(0)
-        with closing(recognizer.label_many(Clip(_path(each)) for each in videos)) as predictions:
+        task.videos, latest = videos, self._latest(task.actions)
+
+        def advance(share: float) -> None:
+            task.advance((len(task.rows) + share) / max(len(videos), 1))
+
+        advance(0)
+        clips = (Clip(_path(each)) for each in videos)
+        with closing(recognizer.label_many(clips, on_progress=advance)) as predictions:
             for video, prediction in zip(videos, predictions, strict=True):
-                row = prediction.to_row() | _named(video) | {"is_corrected": video in corrected}
+                advance(0)  # A row that comes after a cancel would not reach the screen.
+                row = prediction.to_row() | _named(video)
                 del row["start"], row["end"]
-                if video in corrected:
-                    row |= {"action": corrected[video], "score": None}
-                task.rows.append(row)
-                task.advance(len(task.rows) / len(videos))
+                latest[video] = row
+                task.rows.append(_with_correction(row, video, corrected))
+                advance(0)
+
+
+def _with_correction(
+    row: Mapping[str, Any], video: Entry, corrected: Mapping[Entry, str | None]
+) -> dict[str, Any]:
+    own = {"action": corrected[video], "score": None, "error": None} if video in corrected else {}
+    return {**row, "is_corrected": video in corrected, **own}
 
 
 def _named(video: Entry) -> dict[str, str]:

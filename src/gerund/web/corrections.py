@@ -11,14 +11,16 @@ from typing import Any, NamedTuple
 
 from gerund.actions.words import as_words
 from gerund.errors import GerundError, VideoError, cause
-from gerund.folders import data_folder, make_data_folder
+from gerund.folders import data_folder, keep_private, make_data_folder
 from gerund.video.file import VideoFile
 from gerund.video.identity import Stamp
 from gerund.web.library import Entry
 from gerund.web.refusal import RefusalError
+from gerund.web.renaming import respellings
 
 FORMAT_VERSION = 1
 
+_BUSY_SECONDS = 5
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS corrections (
@@ -37,7 +39,7 @@ class Correction(NamedTuple):
     size: int
     name: str
     action: str | None
-    offered: list[str]
+    offered: tuple[str, ...]
 
 
 class Corrections:
@@ -54,7 +56,7 @@ class Corrections:
         """The newest first."""
         with self._transaction() as database:
             rows = database.execute("SELECT * FROM corrections ORDER BY number DESC").fetchall()
-        return [Correction._make([*row[:-1], json.loads(row[-1])]) for row in rows]
+        return [Correction._make([*row[:-1], (*json.loads(row[-1]),)]) for row in rows]
 
     def of(self, videos: Sequence[Entry], actions: Sequence[str]) -> dict[Entry, str | None]:
         """The answers that the user gave and that hold among these actions, the newest first."""
@@ -63,6 +65,34 @@ class Corrections:
         for video, each in self.matched(videos, [each for each, _ in answers.values()]):
             found.setdefault(video, answers[each.number][1])
         return found
+
+    def lapsed(self, videos: Sequence[Entry], actions: Sequence[str]) -> list[dict[str, Any]]:
+        """Those that one new action has put out of use, each with what it would be instead."""
+        names, in_use = {as_words(name): name for name in actions}, self.of(videos, actions)
+        found: dict[Entry, dict[str, Any]] = {}
+        for video, each in self.matched(videos, self.all()):
+            offered = _respelled(each.offered, (*names,)).values()
+            added, gone = names.keys() - {*offered}, {*offered} - names.keys()
+            is_replaced = each.action is None or gone == {as_words(each.action)}
+            if video not in in_use and len(added) == 1 and is_replaced:
+                action = each.action and names[added.pop()]
+                found.setdefault(video, {"id": video.id, "was": each.action, "action": action})
+        return [*found.values()]
+
+    def current(self) -> list[Correction]:
+        """The newest first, without those that a later one hides under their own actions."""
+        later: dict[str, list[Correction]] = {}
+        current = []
+        for each in self.all():
+            if not any(_holding_among(later.setdefault(each.content, []), each.offered)):
+                current.append(each)
+            later[each.content].append(each)
+        return current
+
+    def version(self) -> str:
+        """It changes with every correction that is made or undone."""
+        with self._transaction() as database:
+            return str(database.execute("SELECT count(*), max(number) FROM corrections").fetchone())
 
     def matched(
         self, videos: Sequence[Entry], corrections: Sequence[Correction]
@@ -77,12 +107,18 @@ class Corrections:
         return [(video, each) for each in corrections for video in copies.get(each.content, ())]
 
     def put(self, video: Entry, actions: Sequence[str], action: str | None) -> None:
-        stamp = Stamp.of(path := video.path())
-        row = (_content(path, stamp), stamp.size, video.name, action, json.dumps([*actions]))
-        self._replace(video, actions, row)
+        """An earlier one stays beneath it, to hold again if this one is undone."""
+        content = _content(path := video.path(), stamp := Stamp.of(path))
+        newest = self._newest(content, actions)
+        if newest is None or newest[1] != action:
+            row = (content, stamp.size, video.name, action, json.dumps([*actions]))
+            with self._transaction() as database:
+                database.execute("INSERT INTO corrections VALUES (NULL, ?, ?, ?, ?, ?)", row)
 
-    def remove(self, video: Entry, actions: Sequence[str]) -> None:
-        self._replace(video, actions, None)
+    def undo(self, video: Entry, actions: Sequence[str]) -> None:
+        if newest := self._newest(_content(path := video.path(), Stamp.of(path)), actions):
+            with self._transaction() as database:
+                database.execute("DELETE FROM corrections WHERE number = ?", [newest[0].number])
 
     def last_actions(self, folder: str) -> str:
         with self._transaction() as database:
@@ -92,43 +128,58 @@ class Corrections:
         return row[0] if row else ""
 
     def remember_actions(self, folder: str, actions: str) -> None:
-        with self._transaction() as database:
+        """A convenience, which is not worth failing for."""
+        with suppress(GerundError), self._transaction() as database:
             database.execute("REPLACE INTO folders VALUES (?, ?)", (folder, actions))
 
-    def _replace(self, video: Entry, actions: Sequence[str], row: Sequence[Any] | None) -> None:
-        """Those that were made for other actions stay."""
-        content = _content(path := video.path(), Stamp.of(path))
-        old = [[each.number] for each, _ in self._holding(actions) if each.content == content]
-        with self._transaction() as database:
-            database.executemany("DELETE FROM corrections WHERE number = ?", old)
-            if row:
-                database.execute("INSERT INTO corrections VALUES (NULL, ?, ?, ?, ?, ?)", row)
+    def _newest(self, content: str, actions: Sequence[str]) -> tuple[Correction, str | None] | None:
+        return next((pair for pair in self._holding(actions) if pair[0].content == content), None)
 
     def _holding(self, actions: Sequence[str]) -> Iterator[tuple[Correction, str | None]]:
-        """One that names an action holds wherever that is offered, in any case.
-
-        "None of these" holds until an action is added, which might be the right one.
-        """
-        names = {as_words(name): name for name in actions}
-        for each in self.all():
-            if each.action is None:
-                if names.keys() <= {*map(as_words, each.offered)}:
-                    yield each, None
-            elif each.action in actions:
-                yield each, each.action
-            elif name := names.get(as_words(each.action)):
-                yield each, name
+        return _holding_among(self.all(), actions)
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
         try:
             make_data_folder()
-            with closing(sqlite3.connect(os.fspath(self.file), 30)) as database, database:
+            keep_private(self.file)
+            with (
+                closing(sqlite3.connect(os.fspath(self.file), _BUSY_SECONDS)) as database,
+                database,
+            ):
                 yield database
         except (sqlite3.Error, OSError) as error:
             raise GerundError(
                 f"cannot use the corrections in {self.file}: {cause(error)}"
             ) from None
+
+
+def _holding_among(
+    corrections: Sequence[Correction], actions: Sequence[str]
+) -> Iterator[tuple[Correction, str | None]]:
+    """One that names an action holds wherever that is offered, in any case or with a typo mended.
+
+    "None of these" holds until an action is added, which might be the right one.
+    """
+    names = {as_words(name): name for name in actions} if corrections else {}
+    now = (*names,)
+    for each in corrections:
+        offered = _respelled(each.offered, now)
+        if each.action is None:
+            if names.keys() <= {*offered.values()}:
+                yield each, None
+        elif each.action in actions:
+            yield each, each.action
+        elif name := names.get(offered.get(each.action, "")):
+            yield each, name
+
+
+@lru_cache(maxsize=256)
+def _respelled(offered: tuple[str, ...], now: tuple[str, ...]) -> dict[str, str]:
+    """For each name that was offered, its words as they are spelled now."""
+    words = {name: as_words(name) for name in offered}
+    mended = respellings(words.values(), now)
+    return {name: mended.get(own, own) for name, own in words.items()}
 
 
 @lru_cache(maxsize=100_000)

@@ -1,9 +1,11 @@
-"""Keeping other sites out. Any page in the user's browser can send requests to loopback."""
+"""Keeping out other users of the machine, and other sites in the user's own browser."""
 
 import re
+import secrets
 
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import JSONResponse
+from starlette.requests import Request
+from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_JSON_BYTES = 1_000_000
@@ -23,8 +25,8 @@ _HEADERS = {
 
 
 class Guard:
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
+    def __init__(self, app: ASGIApp, token: str) -> None:
+        self._app, self._token = app, token
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:
@@ -34,8 +36,36 @@ class Guard:
                 headers.setdefault("Cache-Control", "no-cache")
             await send(message)
 
-        refusal = _refusal(scope) if scope["type"] == "http" else None
+        refusal = (
+            (_refusal(scope) or self._admission(Request(scope)))
+            if scope["type"] == "http"
+            else None
+        )
         await (refusal or self._app)(scope, receive, send_guarded)
+
+    def _admission(self, request: Request) -> Response | None:
+        """None for a request that may go on. The printed address leads to the page and a cookie."""
+        # A browser shares cookies between a host's ports.
+        cookie = f"gerund-{request.headers['host'].rpartition(':')[2].strip(']')}"
+        is_page = request.scope["path"] == "/"
+        if is_page and self._is_token(request.query_params.get("token", "")):
+            onward = RedirectResponse("/", 303)
+            onward.set_cookie(cookie, self._token, httponly=True, samesite="lax")
+            return onward
+        scheme, _, given = request.headers.get("authorization", "").partition(" ")
+        if self._is_token(given if scheme.lower() == "bearer" else request.cookies.get(cookie, "")):
+            return None
+        challenge = {"WWW-Authenticate": "Bearer"}
+        if is_page:
+            advice = "Open the address that gerund serve printed, with the token at its end."
+            return PlainTextResponse(advice, 401, challenge)
+        advice = (
+            "open the address that gerund serve printed, or send its token as Authorization: Bearer"
+        )
+        return JSONResponse({"error": advice}, 401, challenge)
+
+    def _is_token(self, given: str) -> bool:
+        return secrets.compare_digest(given.strip().encode(errors="replace"), self._token.encode())
 
 
 def _refusal(scope: Scope) -> JSONResponse | None:

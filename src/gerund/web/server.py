@@ -1,10 +1,14 @@
 """Starting the server, on loopback and nowhere else."""
 
 import os
+import re
+import secrets
 import socket
 import webbrowser
-from collections.abc import Mapping
-from contextlib import closing, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Thread
 from typing import Any
 
@@ -30,25 +34,43 @@ def serve(
     options: Mapping[str, Any],
 ) -> None:
     """Until Ctrl-C. `options` are those of `Recognizer`."""
-    library, corrections = Library(folder, upload_megabytes), Corrections()
-    with _listener(port) as listener, closing(Tasks()) as tasks:
+    token, library, corrections = _token(), Library(folder, upload_megabytes), Corrections()
+    with _listener(port) as listener, closing(Tasks()) as tasks, ExitStack() as stack:
         asker = Asker(library, corrections, options)
         if actions is not None:
             corrections.remember_actions(library.key, actions)
         config = uvicorn.Config(
-            create_app(library, corrections, asker, tasks),
+            create_app(library, corrections, asker, tasks, token),
             log_level="warning",
             proxy_headers=False,
             ws="none",
             timeout_graceful_shutdown=1,
         )
-        address = f"http://{HOST}:{listener.getsockname()[1]}/"
+        address = f"http://{HOST}:{listener.getsockname()[1]}/?token={token}"
         listener.listen()
-        notice(f"the page is at {address}; Ctrl-C stops it")
+        notice(f"the page is at {address} (Ctrl-C stops it)")
         if opens_browser:  # Some browsers' commands return only once they are closed.
-            Thread(target=webbrowser.open, args=[address], daemon=True).start()
+            link = stack.enter_context(_link_to(address))
+            Thread(target=webbrowser.open, args=[link], daemon=True).start()
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
+
+
+def _token() -> str:
+    token = os.environ.get("GERUND_TOKEN", "").strip() or secrets.token_hex(24)
+    if not re.fullmatch(r"[\w.~-]+", token, re.ASCII):
+        raise UsageError("GERUND_TOKEN may hold only letters, digits and the signs - _ . ~")
+    return token
+
+
+@contextmanager
+def _link_to(address: str) -> Iterator[str]:
+    """A private file that leads there, since every user can read a browser's command line."""
+    with TemporaryDirectory(prefix="gerund-") as folder:
+        (file := Path(folder, "open.html")).write_text(
+            f'<meta http-equiv="refresh" content="0; url={address}"><a href="{address}">gerund</a>'
+        )
+        yield file.as_uri()
 
 
 def _listener(port: int | None) -> socket.socket:

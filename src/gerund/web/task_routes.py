@@ -54,14 +54,10 @@ def task_routes(library: Library, asker: Asker, tasks: Tasks) -> APIRouter:
 
     @routes.get("/{task}/labels.csv")
     def labels(task: str) -> Response:
-        """A row for each video, also for one that the task has not reached."""
+        """A row for each video, with its latest label for these actions and any correction."""
         if (found := tasks.get(task)).kind not in ("folder", "label"):
             raise RefusalError(404, "only a task that labels has this file")
-        done = {row["id"]: row for row in [*found.rows]}
-        rows = (
-            done.get(video) or {"video": name, "error": "it has not been labelled yet"}
-            for video, name in found.videos.items()
-        )
+        rows = asker.labels(found)
         cells = ({column: row.get(column) for column in _CSV_COLUMNS} for row in rows)
         return Response(
             "".join(csv_table(cells, _CSV_COLUMNS)).encode("utf-8-sig"),  # For Excel.

@@ -2,7 +2,7 @@
 
 import logging
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from threading import Lock, Thread, current_thread
@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from gerund.errors import GerundError, cause
 from gerund.messages import log
+from gerund.web.library import Entry
 from gerund.web.refusal import RefusalError
 
 MAX_RUNNING, MAX_KEPT, MAX_ROWS_AT_ONCE = 32, 16, 1000
@@ -25,8 +26,10 @@ class Task(Thread):
         self.message: str | None = None
         self.error: str | None = None
         self.actions: tuple[str, ...] = ()
-        self.videos: dict[str, str] = {}
-        """The names of those that it is to label, by id."""
+        self.videos: Sequence[Entry] = ()
+        """Those that it is to label."""
+        self.lapsed: list[dict[str, Any]] = []
+        """Corrections that the change to these actions has put out of use."""
         self.rows: list[dict[str, Any]] = []
 
     def run(self) -> None:
@@ -62,6 +65,7 @@ class Task(Thread):
             "message": self.message,
             "error": self.error,
             "actions": self.actions,
+            "lapsed": self.lapsed,
             "rows": rows[:MAX_ROWS_AT_ONCE],
         }
 

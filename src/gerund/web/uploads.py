@@ -5,7 +5,7 @@ import re
 import shutil
 import time
 from collections.abc import AsyncIterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
@@ -25,6 +25,8 @@ class Uploads:
 
     def __init__(self, folder: Path, megabytes: int) -> None:
         self.folder, self.limit = folder, megabytes * 10**6
+        with suppress(OSError):  # The data folder may be one that others can read.
+            folder.parent.chmod(0o700)
         for partial in folder.glob(".*.partial"):  # of a server that was killed
             if time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
                 shutil.rmtree(partial, ignore_errors=True)
@@ -42,7 +44,8 @@ class Uploads:
     async def receive(self, name: str, chunks: AsyncIterator[bytes]) -> Path:
         """Nothing is left of one that is cut off, too large or no video."""
         make_data_folder()
-        self.folder.mkdir(parents=True, exist_ok=True)
+        self.folder.parent.mkdir(0o700, exist_ok=True)
+        self.folder.mkdir(exist_ok=True)
         with TemporaryDirectory(".partial", ".", self.folder) as partial:
             with (file := Path(partial, _safe(name))).open("wb") as stream:
                 async for chunk in chunks:

@@ -1,9 +1,12 @@
 """The API of the videos: listing, adding, showing and correcting them."""
 
+import os
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
+import xxhash
 from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import FileResponse
@@ -37,6 +40,12 @@ def video_routes(library: Library, corrections: Corrections) -> APIRouter:
             "upload_limit": uploads.limit,
             "videos": videos,
         }
+
+    @routes.get("/changes")
+    def changes() -> dict[str, str]:
+        """Its version changes with each correction and upload, from whichever tab or program."""
+        state = f"{corrections.version()}{sorted(uploads.folder.glob('[!.]*'))}"
+        return {"version": xxhash.xxh3_64_hexdigest(os.fsencode(state))}
 
     @routes.post("/uploads", status_code=201)
     async def upload(request: Request, name: str = "video") -> dict[str, Any]:
@@ -77,7 +86,10 @@ def media_routes(library: Library, media: Media) -> APIRouter:
         """As it is, whole or by ranges."""
         entry = library.entry(video)
         kind = _PLAYED_TYPES.get(Path(entry.name).suffix.lower(), "application/octet-stream")
-        return FileResponse(entry.path(), media_type=kind)
+        status = os.stat(path := entry.path())
+        # A header cannot hold every date that a file system can.
+        date = {"st_mtime": min(max(status.st_mtime, 0), time.time())}
+        return FileResponse(path, media_type=kind, stat_result=os.stat_result(status, date))
 
     @routes.get("/videos/{video}/thumbnail")
     async def thumbnail(
@@ -107,7 +119,7 @@ def correction_routes(library: Library, corrections: Corrections, media: Media) 
         """Those of this library's videos, for any actions, the newest first."""
         return [
             {"id": video.id, "video": video.name, "action": each.action, "actions": each.offered}
-            for video, each in corrections.matched(library.scan(), corrections.all())
+            for video, each in corrections.matched(library.scan(), corrections.current())
         ]
 
     @routes.put("/videos/{video}/correction", status_code=204)
@@ -120,7 +132,8 @@ def correction_routes(library: Library, corrections: Corrections, media: Media) 
         corrections.put(entry, body.actions, body.action)
 
     @routes.delete("/videos/{video}/correction", status_code=204)
-    def withdraw(video: str, body: Offered) -> None:
-        corrections.remove(library.entry(video), body.actions)
+    def undo(video: str, body: Offered) -> None:
+        """The newest that holds among these actions."""
+        corrections.undo(library.entry(video), body.actions)
 
     return routes

@@ -1,6 +1,6 @@
 // The server's JSON API.
 
-const UNREACHABLE = "gerund is not running any more. Start it again, and reload this page.";
+const UNREACHABLE = "gerund is not running any more. Start it again, and open the address that it prints.";
 
 export async function send(method, path, body, options = {}) {
   const json = body && { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } };

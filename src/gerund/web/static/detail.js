@@ -11,14 +11,24 @@ import { Why } from "./why.js";
 export class Detail {
   #status = new Status("video-status");
   #labeller = new TaskRunner("label", null);
-  #timeline = new Timeline((time) => this.#player.seek(time));
+  #timeline = new Timeline(
+    (time) => this.#player.seek(time),
+    (video, actions) => {
+      this.state.found.set(video.id, actions);
+      this.onFound();
+    },
+  );
   #player = new Player((share) => this.#timeline.setPlayhead(share));
   #why = new Why();
   #details = null;
   #drawn = null;
+  #menuFor = null; // What the menu was last filled for.
+  #picked = null; // What the user has chosen in it and not yet saved.
+  saving = Promise.resolve();
 
-  constructor(state, { onRows, onChange }) {
-    Object.assign(this, { state, onRows, onChange });
+  constructor(state, { onRows, onFound, onChange }) {
+    Object.assign(this, { state, onRows, onFound, onChange });
+    byId("answer").onchange = () => (this.#picked = { action: state.actions[byId("answer").selectedIndex] ?? null });
     byId("why").onclick = () =>
       this.#why.isOpen ? this.#why.close() : this.#why.open(state.chosen, state.actions);
     byId("correct-form").onsubmit = (event) => {
@@ -41,7 +51,7 @@ export class Detail {
       return;
     }
     this.state.chosen = video;
-    this.#details = null;
+    this.#details = this.#picked = null;
     this.#player.close();
     this.#status.clear();
     this.#why.close();
@@ -100,17 +110,32 @@ export class Detail {
     const others = row.is_corrected ? [] : (row.present ?? []).slice(1).map((each) => each.action);
     const also = others.length ? `; in other parts, ${others.join(", ")}` : "";
     byId("verdict").replaceChildren(element("b", {}, row.action ?? NONE), ` ${remark}${also}`);
-    byId("answer").replaceChildren(...[...actions, NONE].map((name) => new Option(name)));
-    byId("answer").selectedIndex = row.action === null ? actions.length : actions.indexOf(row.action);
+    this.#fillMenu(row);
   }
 
-  async #change(...request) {
-    try {
-      await send(...request);
-      this.#status.clear();
-      this.onChange();
-    } catch (error) {
-      this.#status.error(`That was not saved: ${error.message}`);
-    }
+  // A new label from the model must not change what Save is about to store.
+  #fillMenu(row) {
+    const { chosen, actions } = this.state;
+    const purpose = JSON.stringify([chosen.id, actions, row.is_corrected && [row.action]]);
+    if (purpose === this.#menuFor) return;
+    this.#menuFor = purpose;
+    const options = [...actions, null];
+    const { action } = this.#picked && options.includes(this.#picked.action) ? this.#picked : row;
+    byId("answer").replaceChildren(...options.map((name) => new Option(name ?? NONE)));
+    byId("answer").selectedIndex = options.indexOf(action);
+  }
+
+  #change(...request) {
+    const picked = this.#picked;
+    this.saving = this.saving.then(async () => {
+      try {
+        await send(...request);
+        if (this.#picked === picked) this.#picked = null;
+        this.#status.clear();
+        this.onChange();
+      } catch (error) {
+        this.#status.error(`That was not saved: ${error.message}`);
+      }
+    });
   }
 }

@@ -17,7 +17,7 @@ export class Grid {
   }
 
   draw() {
-    const { videos, rows, actions } = this.state;
+    const { videos, rows, actions, found } = this.state;
     const focused = document.activeElement;
     const members = new Map([...actions, NO_ACTION, WAITING, FAILED].map((key) => [key, []]));
     for (const video of videos.values()) members.get(groupOf(rows.get(video.id)))?.push(video);
@@ -31,7 +31,13 @@ export class Grid {
     arrange(byId("groups"), sections);
     if (focused.classList.contains("tile")) focused.focus({ preventScroll: true });
     keepOneTabStop(byId("groups"));
-    const unused = actions.filter((action) => !members.get(action).length);
+    // A video stands under one action, and may show others in its parts and in its timeline.
+    const inParts = [...videos.keys()].flatMap((id) => [
+      ...(rows.get(id)?.present ?? []).map((each) => each.action),
+      ...(found.get(id) ?? []),
+    ]);
+    const shown = new Set(inParts);
+    const unused = actions.filter((action) => !members.get(action).length && !shown.has(action));
     const isWhole = !members.get(WAITING).length;
     const remark = !actions.length
       ? ". Type some actions above to sort them."

@@ -3,22 +3,23 @@
 import { megabytes, setUpAdding } from "./adding.js";
 import { ask, send } from "./api.js";
 import { Detail } from "./detail.js";
-import { byId, counted, element, sentence } from "./dom.js";
+import { NONE, byId, counted, element, sentence } from "./dom.js";
 import { Grid } from "./grid.js";
 import { setUpSearch } from "./search.js";
 import { Status } from "./status.js";
 import { TaskRunner } from "./task.js";
 import { fitTilesTo } from "./tiles.js";
 
-const state = { videos: new Map(), rows: new Map(), actions: [], chosen: null, uploadLimit: 0 };
+const state = { videos: new Map(), rows: new Map(), actions: [], found: new Map(), chosen: null, uploadLimit: 0 };
 const [pageStatus, labelStatus] = [new Status("page-status"), new Status("label-status")];
 const labeller = new TaskRunner("label", labelStatus);
-const otherTabs = new BroadcastChannel("gerund");
+const lapsedStatus = new Status("lapsed-status");
 const grid = new Grid(state, open);
-const detail = new Detail(state, { onRows: takeRows, onChange: changedHere });
+const detail = new Detail(state, { onRows: takeRows, onFound: () => grid.draw(), onChange: changed });
 const leaveSearch = setUpSearch(state, refresh, open);
 const field = byId("actions");
 let task = null;
+let version = null; // Of the corrections and uploads, as of the last look.
 let unread = null; // Actions that were sent, and whose names have not come back yet.
 
 function open(video, event, time) {
@@ -61,6 +62,8 @@ async function label(actions) {
       [task, unread] = [report.id, null];
       byId("download").disabled = false;
       if (JSON.stringify(report.actions) !== JSON.stringify(state.actions)) state.rows.clear();
+      state.found.clear();
+      offerLapsed(report);
       for (const row of state.rows.values()) row.isStale = true;
       state.actions = report.actions;
       takeRows(report.rows);
@@ -75,17 +78,40 @@ async function label(actions) {
   if (unread === actions && !labeller.isRunning) unread = null;
 }
 
+function offerLapsed({ lapsed, actions }) {
+  if (!lapsed.length) return lapsedStatus.clear();
+  const names = [...new Set(lapsed.map(({ was, action }) => (was ? `“${was}” as “${action}”` : `“${NONE}”`)))];
+  const text = `${counted(lapsed.length, "correction")} from before this change of actions ${lapsed.length > 1 ? "are" : "is"} set aside.`;
+  lapsedStatus.note(text, `Keep ${names.join(" and ")}`, async () => {
+    try {
+      for (const { id, action } of lapsed) await send("PUT", `/videos/${id}/correction`, { actions, action });
+      changed();
+    } catch (error) {
+      lapsedStatus.error(`That was not saved: ${error.message}`);
+    }
+  });
+}
+
+async function hasChanged() {
+  const before = version;
+  version = await ask("GET", "/changes").then((changes) => changes.version, () => before);
+  return version !== before;
+}
+
 async function changed() {
+  await hasChanged();
   if ((await refresh()) && (unread || state.actions.length)) label(unread ?? state.actions);
 }
 
-function changedHere() {
-  otherTabs.postMessage("changed");
-  return changed();
+// The server is asked, since a change may come from another browser or from a program.
+async function followChanges() {
+  if (!document.hidden && (await hasChanged())) await changed();
+  setTimeout(followChanges, 1000);
 }
 
 async function download() {
   try {
+    await detail.saving;
     const csv = await (await send("GET", `/tasks/${task}/labels.csv`)).blob();
     element("a", { href: URL.createObjectURL(csv), download: "labels.csv" }).click();
   } catch (error) {
@@ -118,13 +144,14 @@ addEventListener("keydown", (event) => {
 });
 fitTilesTo(byId("left"));
 byId("download").onclick = download;
-otherTabs.onmessage = changed;
 setUpAdding(state, async (video) => {
-  await changedHere();
+  await changed();
   open(video);
 });
 
+await hasChanged();
 const library = await refresh();
 field.value ||= library?.actions ?? "";
 if (library?.actions && !unread && !task) label(library.actions);
 else if (document.activeElement === document.body) field.focus();
+followChanges();

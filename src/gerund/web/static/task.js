@@ -28,11 +28,8 @@ export class TaskRunner {
   async start(body, { doing, onNews, again = () => this.start(body, { doing, onNews }) }) {
     this.stop();
     const run = (this.#run = { id: null, rows: 0 });
-    const interrupt = () => {
-      if (run.id) cancel(run.id);
-      this.#run = null;
-      this.status.note("Cancelled. What was done is kept.", "Carry on", again);
-    };
+    // It is followed to its end, so that the rows which it had finished reach the screen.
+    const interrupt = () => cancel(run.id);
     try {
       let report = await ask("POST", `/tasks/${this.kind}`, body);
       run.id = report.id;
@@ -43,7 +40,8 @@ export class TaskRunner {
         onNews(report);
         if (report.state !== "running") {
           this.#run = null;
-          this.status?.clear();
+          if (report.state === "cancelled") this.status?.note("Cancelled. What was done is kept.", "Carry on", again);
+          else this.status?.clear();
           return report.state === "done";
         }
         this.status?.working(report.message ?? doing(report, run.rows), report.progress, interrupt);

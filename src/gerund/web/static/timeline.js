@@ -9,8 +9,8 @@ export class Timeline {
   #runner = new TaskRunner("timeline", this.#status);
   #lanes = new Map();
 
-  constructor(onJump) {
-    this.onJump = onJump;
+  constructor(onJump, onActions) {
+    Object.assign(this, { onJump, onActions });
   }
 
   clear() {
@@ -29,7 +29,10 @@ export class Timeline {
       { actions, video: video.id },
       {
         doing: () => "Making the timeline",
-        onNews: (report) => report.rows.forEach((row) => this.#add(row, video.duration, report.actions)),
+        onNews: (report) => {
+          for (const row of report.rows) this.#add(row, video.duration, report.actions);
+          if (report.rows.length) this.onActions(video, [...this.#lanes.keys()]);
+        },
         again: () => this.load(video, actions),
       },
     );
