@@ -5,15 +5,17 @@ import string
 
 import pytest
 import yaml
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from gerund import UsageError, read_actions
-from gerund.actions.action_list import MAX_ACTIONS, action_list
+from gerund.actions.action_list import MAX_ACTIONS, action_list, query_list
+from gerund.actions.descriptions import with_descriptions
 from gerund.actions.files import PARSERS
 from gerund.actions.lines import HEADINGS
 from gerund.actions.typed import parse_typed
 from gerund.actions.words import as_words
+from gerund.text_files import text_lines
 
 TWO = ["surfing", "walking a dog"]
 
@@ -242,3 +244,97 @@ def test_any_text_gives_clean_names_or_a_usage_error(suffix, text):
     except UsageError:
         return
     assert all(name and name == name.strip() for name in names)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "3 point shot",
+        "360 Flip",
+        "2 hand dunk, 3 point shot",
+        "180 Spin, 360 Flip",
+        "U2 concert, U21 match",
+    ],
+)
+def test_a_number_that_is_part_of_a_name_stays(text):
+    names = text.split(", ")
+
+    assert action_list(text).names == tuple(names)
+    assert action_list(names).words == tuple(name.lower() for name in names)
+
+
+def test_a_query_is_read_whole():
+    assert query_list("1. FC Köln scoring", "en").words == ("1. fc köln scoring",)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "text"),
+    [
+        (".txt", "id\tlabel\n0\tsurfing\n1\twalking a dog\n"),
+        (".txt", "surfing\t0\nwalking a dog\t1\n"),
+        (".txt", "Nr;Übung\n1;surfing\n2;walking a dog\n"),
+        (".txt", "id label\n0 surfing\n1 walking a dog\n"),
+        (".txt", "c001 surfing\nc002 walking a dog\n"),
+        (".txt", "- [ ] surfing\n- [x] walking a dog  # the easy one\n"),
+        (".txt", "☐ surfing\n✅ walking a dog // soon\n#golf\nNote: more to come\n"),
+        (".txt", "Water:\n  surfing\nLand:\n  walking a dog\n"),
+        (".txt", "Actions to detect\nsurfing\nwalking a dog\n"),
+        (".md", "Holiday\n=======\n```\n**surfing**\nwalking a dog\n```\n"),
+        (".md", "What we did\n1. surfing\n2. walking a dog\n"),
+        (".md", "| id | label |\n| --- | --- |\n| 0 | surfing |\n| 1 | walking a dog |\n"),
+        (".csv", "Exercise\nsurfing\nwalking a dog\n"),
+        (".csv", "TRUE,surfing\nFALSE,walking a dog\n"),
+        (".csv", "action\n[x] surfing\nwalking a dog # easy\n"),
+        (".jsonl", '{"name": "surfing"}\n{"name": "walking a dog"}\n'),
+    ],
+)
+def test_only_the_names_in_a_list_are_actions(tmp_path, suffix, text):
+    (file := tmp_path / f"list{suffix}").write_text(text)
+
+    assert read_actions(file) == TWO
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("Exercise\nSquats\nLunges", "may be a heading"),
+        ("exercise\nsleep", "may be a heading"),
+        ("Tätigkeit\nsurfen\nwandern", "may be a heading"),
+        ('{\n"labels": [\n"surfing"\n]\n}', "is code"),
+        ("<list>\n<a>surfing</a>\n</list>", "is code"),
+        ('item {\n name: "surfing"\n id: 1\n}', "is code"),
+    ],
+)
+def test_a_line_that_may_be_no_action_is_refused(text, cause):
+    with pytest.raises(UsageError, match=cause):
+        parse_typed(text)
+
+
+def test_a_heading_or_a_bullet_settles_the_first_line():
+    assert (
+        parse_typed("action\nexercise\nsleep")
+        == parse_typed("- exercise\n- sleep")
+        == ["exercise", "sleep"]
+    )
+
+
+def test_one_line_in_a_code_page_garbles_no_other(tmp_path):
+    (file := tmp_path / "list.txt").write_bytes("pétanque\n".encode() + "Fußball".encode("cp1252"))
+
+    assert read_actions(file) == ["pétanque", "Fußball"]
+
+
+@given(st.text(st.characters(codec="utf-8", exclude_characters="\0\ufeff"), min_size=1))
+@example("dùng\ný\ngần\n")
+def test_valid_utf_8_is_never_taken_for_a_code_page(text):
+    for page in ("cp1252", "cp1258", "gb18030"):
+        assert "".join(text_lines(io.BufferedReader(io.BytesIO(text.encode())), page)) == text
+
+
+@pytest.mark.parametrize("language", ["zh-TW", "zh_Hant_TW", "zh-MO"])
+def test_descriptions_are_read_in_the_regions_code_page(tmp_path, language):
+    (tmp_path / "游泳.txt").write_bytes("有人在海裡游泳，然後騎車回家。".encode("big5"))
+
+    actions = with_descriptions(action_list("游泳", language), tmp_path, language)
+
+    assert "騎車回家" in actions.sentences[0][0]

@@ -5,7 +5,8 @@ import io
 import tarfile
 import tempfile
 from dataclasses import replace
-from datetime import timedelta
+from datetime import time, timedelta
+from decimal import Decimal
 
 import numpy as np
 import pytest
@@ -151,3 +152,25 @@ def test_a_parts_spans_lie_within_it_and_within_the_video(start, length, rest):
 
     assert extent.duration == min(length, rest) / 1000
     assert all(start <= each.start_ms < each.end_ms <= start + min(length, rest) for each in spans)
+
+
+@pytest.mark.parametrize(
+    "start",
+    [np.timedelta64(4, "s"), np.timedelta64(4 * 10**9, "ns"), time(0, 0, 4), np.array(4.0)],
+    ids=repr,
+)
+def test_a_time_as_a_library_gives_it(colours, long, start):
+    assert colours.label(Clip(long, start=start)).duration == 20
+
+
+@pytest.mark.parametrize(
+    "start",
+    [np.timedelta64(1, "M"), 10**400, Decimal("sNaN"), np.arange(2), 1j],
+    ids=lambda each: type(each).__name__,
+)
+def test_what_is_no_time_fails_only_its_own_row(colours, long, start):
+    failed, other = colours.label_many(
+        [Clip(long, np.timedelta64(1, "s"), start), Clip(long, end=2)]
+    )
+
+    assert ("is not a time" in failed.error, other.action) == (True, "red")

@@ -19,7 +19,7 @@ from gerund.job import Footage
 from gerund.recipe import Recipe
 from gerund.settings import Settings
 
-RECIPE = Recipe("colour", "en", [Colour], [], [], False, Settings(), {}, "cpu", "auto")
+RECIPE = Recipe("colour", "en", [Colour], [], [], False, None, Settings(), {}, "cpu", "auto")
 
 
 def nodes(*machines):

@@ -22,6 +22,11 @@ def test_what_is_not_footage_is_passed_over(tmp_path):
         "__MACOSX/a.mp4",
         ".Trashes/a.mp4",
         "$RECYCLE.BIN/a.mp4",
+        "#recycle/a.mp4",
+        "@Recycle/a.mp4",
+        "$Recycle.Bin/a.mp4",
+        "#snapshot/2026-01-01/a.mp4",
+        "@Recently-Snapshot/a.mp4",
         "a.jpg",
         "a.srt",
     ]
@@ -41,3 +46,10 @@ def test_a_folder_without_videos_says_so(tmp_path):
     assert list(find_videos(str(tmp_path))) == [
         Unreadable(str(tmp_path), "the folder holds no video files")
     ]
+
+
+def test_what_may_be_footage_is_taken_or_told_of(tmp_path, caplog):
+    found = found_among(tmp_path, "#1 best/a.insv", "b.braw", "c.BRAW", "b.xmp", "b.txt")
+
+    assert found == ["#1 best/a.insv"]
+    assert f"such as {tmp_path / 'b.braw'}; name" in caplog.text

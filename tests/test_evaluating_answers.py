@@ -131,3 +131,19 @@ def test_the_command_in_every_format(command, with_none, tiny_options, tmp_path)
     assert [each["action"] for each in row["by_action"]] == ["blue", "red"]
     assert (float(whole["none_recall"]), part["none_recall"]) == (row["none_recall"], "")
     assert whole["by_action"].startswith("blue: ")
+
+
+def test_a_report_leads_with_the_answers_and_shows_every_false_alarm(evaluate, labelled, tmp_path):
+    for count in range(5, 20):
+        write(labelled / f"green/{count}.mp4", plain("green", count))
+
+    (result, *_) = evaluate(labelled, "red", strictness=1e-12, report=tmp_path).results
+
+    page = (tmp_path / "report.html").read_text()
+    assert (result.top1, result.answers.false_alarms) == (None, 17)
+    assert "false alarms <b>17 of 17</b>" in page
+    assert ("Top-1" in page, "Every answer was right" in page) == (False, False)
+    assert page.count("False alarm: <b>red</b>") == page.count("<img") == 17
+    rows = csv.DictReader((tmp_path / "predictions.csv").read_text("utf-8-sig").splitlines())
+    pairs = [(row["label"], row["answer"]) for row in rows if row["result"] == "1"]
+    assert sorted(pairs) == [("none", "red")] * 17 + [("red", "red")] * 2

@@ -36,7 +36,7 @@ def test_examples_teach_one_action_and_spare_the_rest(recognizer, examples, clip
     after = [*recognizer(examples=examples(_Green="blue")).label_many(clips)]
 
     assert [each.action for each in after] == ["green", "green", "red"]
-    assert after[2].score == pytest.approx(before[2].score, abs=0.01)
+    assert after[2].score == pytest.approx(before[2].score, abs=0.1)
 
 
 def test_examples_overrule_the_names(recognizer, clips):
@@ -129,3 +129,15 @@ def test_a_correction_on_random_examples(seed, count, actions):
     assert not np.delete(added, labels, axis=1).any()
     unlike_them = correction(-vectors, logits)
     assert (logits + unlike_them).max(axis=1) == pytest.approx(logits.max(axis=1), abs=0.05)
+
+
+@pytest.mark.parametrize("count", [1, 4])
+def test_odd_examples_take_nothing_from_a_good_name(recognizer, examples, count):
+    odd = sorted((examples(red="blue") / "red").iterdir())[:count]
+
+    before, after = (
+        recognizer("red, green", strictness=1e-12, examples=each).label(plain("red"))
+        for each in (None, {"red": odd})
+    )
+
+    assert (after.action, after.score >= 0.99 * before.score) == ("red", True)

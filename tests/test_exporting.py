@@ -128,6 +128,10 @@ def test_a_clip_that_fails_leaves_nothing(tmp_path):
         (25, "01:00:00:00", 90_000),
         (Fraction(24_000, 1001), "01:00:00:00", 86_400),
         (Fraction(30_000, 1001), "01:00:00;00", 107_892),
+        (Fraction(60_000, 1001), "00:11:00;04", 39_564),
+        (15, "01:00:00:07", 54_007),
+        (100, "10:00:00:00", 3_600_000),
+        (120, "10:00:00:100", 4_320_100),
     ],
 )
 def test_otio_has_the_sources_rate_and_timecode(tmp_path, rate, timecode, first_frame):

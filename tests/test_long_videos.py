@@ -1,11 +1,16 @@
 """`label` and `evaluate` on videos whose parts differ."""
 
+import csv
+import io
 import json
 
 import pytest
-from footage import plain, sequence, write
+from footage import COLOURS, plain, sequence, write
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 import gerund
+from gerund.video.sampling import windows
 
 
 @pytest.fixture
@@ -21,9 +26,75 @@ def test_a_part_is_not_averaged_away(recognizer, mixed):
 
     prediction = labeller.label(mixed)
 
-    odds, alone_odds = (score / (1 - score) for score in (prediction.score, alone))
-    assert prediction.action == "blue"
-    assert odds == pytest.approx(alone_odds * 0.1**0.5, rel=0.3)
+    assert (prediction.action, prediction.score) == ("blue", pytest.approx(alone, abs=0.02))
+
+
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.lists(
+        st.tuples(st.sampled_from([*COLOURS, "black"]), st.integers(1, 40)), min_size=2, max_size=6
+    ),
+    st.booleans(),
+)
+def test_label_finds_all_that_the_timeline_finds(recognizer, parts, multi_label):
+    frames = sequence(*parts, ("black", 31))
+    labeller = recognizer(method="fast", strictness=0.3, multi_label=multi_label)
+
+    prediction, timeline = labeller.label(frames, fps=2), labeller.timeline(frames, fps=2)
+
+    named = {prediction.action, *(each.action for each in prediction.present or ())}
+    assert {each.action for each in timeline} <= named
+
+
+@pytest.mark.parametrize("seconds", [8, 14, 20, 600])
+def test_one_window_is_enough(recognizer, seconds):
+    frames = sequence(("red", 6), ("blue", 5), ("red", 2 * seconds - 11))
+    labeller = recognizer("blue", "fast", strictness=0.3)
+
+    assert [each.action for each in labeller.timeline(frames, fps=2)] == ["blue"]
+    assert labeller.label(frames, fps=2).action == "blue"
+
+
+def test_a_short_clip_is_split_only_where_something_stands_out(recognizer, tmp_path, described):
+    steady, visited = plain("red", 24), plain("red", 24)
+    visited[9:14, 10:30, 10:20] = 255
+    labeller = recognizer()
+
+    labeller.label(write(tmp_path / "steady.mp4", steady, rate=2))
+    assert described == [(0, 12_000)]
+    labeller.label(write(tmp_path / "visited.mp4", visited, rate=2))
+    assert sorted(described[2:]) == windows(12)
+
+
+def test_a_timeline_after_a_label_decodes_nothing(recognizer, mixed, described):
+    recognizer().label(mixed)
+    described.clear()
+
+    assert recognizer().timeline(mixed)
+    assert described == []
+
+
+def test_a_sample_says_how_much_it_saw(command, tiny_options, mixed, described):
+    call = ("label", mixed, "-a", "red, blue", *tiny_options)
+
+    row = json.loads(command(*call, "--sample=4", "-fjsonl").out)
+
+    assert (row["seen"], row["duration"], len(described)) == (10, 100, 4)
+    assert "(saw 0:10.0 of 1:40.0)" in command(*call, "--sample=4").out
+    (sheet,) = csv.DictReader(io.StringIO(command(*call, "--sample=4", "-fcsv").out))
+    assert sheet["seen"] == "10.0"
+    assert "seen" not in json.loads(command(*call, "-fjsonl").out)
+
+
+def test_a_long_video_can_be_stopped_midway(recognizer, tmp_path, gate):
+    def stop(share):
+        gate.set()
+        raise KeyboardInterrupt
+
+    slow = write(tmp_path / "slow.mp4", plain("red", 60), rate=1)
+
+    with pytest.raises(KeyboardInterrupt):
+        next(recognizer().label_many(slow, on_progress=stop))
 
 
 def test_several_actions_are_told_unasked(recognizer, command, tiny_options, mixed):

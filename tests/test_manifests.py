@@ -15,6 +15,7 @@ from pyarrow import parquet
 
 import gerund
 from gerund import Clip, read_manifest
+from gerund.video.part import seconds_of
 
 OWN = ("--actions=red,green,blue", f"--descriptor={own.__file__}:Colour", "--method=colour")
 CLEAN = "id,path,start,end\né1,a.mp4,1.5,3\n007,b c.mp4,,\n"
@@ -209,3 +210,83 @@ def test_a_missing_extra_says_how_to_get_it(command, clips, monkeypatch):
     assert '"gerund[parquet]"' in command("label", clips, *OWN, "--format=parquet").err
     assert '"gerund[cluster]"' in command("label", clips, *OWN, "--ray=auto").err
     assert '"gerund[web]"' in command("serve", clips).err
+
+
+@pytest.mark.parametrize(
+    ("headings", "cells"),
+    [
+        ("Start (mm:ss),End (mm:ss)", "0:06,0:10"),
+        ("onset,offset", "6,10"),
+        ("In,Out", "00:00:06,00:00:10"),
+        ("Start time in seconds,End time in seconds", "6,10"),
+        ("startOffset,endOffset", "6,10"),
+        ("Start [min:sec],Finish [min:sec]", "0:06,0:10"),
+        ("start_ms,end_ms", "6000,10000"),
+        ("Beginn,Ende", "6,10"),
+        (
+            "Begin Time - hh:mm:ss.ms,Begin Time - msec,End Time - ss.msec",
+            "0:00:06.000,6000,10.000",
+        ),
+        ("start_frame,start,end,time", "150,6,10,14:03:22"),
+    ],
+)
+def test_times_that_are_clear_are_read(read, headings, cells):
+    (clip,) = read(f"path,{headings}\na.mp4,{cells}\n")
+
+    assert (seconds_of(clip.start, "start"), seconds_of(clip.end, "end")) == (6, 10)
+
+
+@pytest.mark.parametrize(
+    ("headings", "cells"),
+    [
+        ("start_frame,end_frame", "150,250"),
+        ("Start (min),End (min)", "1,2"),
+        ("Start (hh:mm),End (hh:mm)", "1:00,2:00"),
+        ("timestamp", "6"),
+        ("offset,duration", "6,4"),
+        ("t1,t2", "6,10"),
+        ("start,alku", "6,0:10"),
+        ("when", "0:06-0:10"),
+    ],
+)
+def test_times_that_are_unclear_are_refused(read, headings, cells):
+    with pytest.raises(gerund.UsageError, match="holds times"):
+        read(f"path,{headings}\nb.mp4\na.mp4,{cells}\n")
+
+
+def test_other_columns_are_passed_over(read):
+    headings = "path,duration,frames,frame_rate,start_date,end_user,timestamp,score"
+
+    (clip,) = read(f"{headings}\na.mp4,0:07,175,25,2024-01-01,Ann,1700000000,0.9\n")
+
+    assert clip == Clip("a.mp4", "a.mp4")
+
+
+def test_parquet_has_its_times_checked_too(read):
+    parquet.write_table(
+        pyarrow.table({"path": ["a.mp4"], "at": [timedelta(seconds=6)]}), sink := io.BytesIO()
+    )
+
+    with pytest.raises(gerund.UsageError, match="'at' holds times"):
+        read(sink.getvalue())
+
+
+def test_one_name_in_latin_1_is_found_and_garbles_no_other(read, tmp_path):
+    names = ["日本.mp4".encode(), b"caf\xe9.mp4", "Zoë.mp4".encode()]
+    for name in names:
+        (tmp_path / os.fsdecode(name)).touch()
+
+    clips = read(b"\n".join(names))
+
+    assert [os.fsencode(os.path.basename(each.video)) for each in clips] == names
+    assert [each.id for each in clips] == ["日本.mp4", "café.mp4", "Zoë.mp4"]
+
+
+def test_evaluate_scores_the_parts_that_a_list_gives(command, manifest, tmp_path):
+    manifest.write_text("file,label,onset,offset\nboth.mp4,red,0,2\nboth.mp4,blue,0:02,\n")
+
+    done = command("evaluate", manifest, *OWN, "-fjsonl", "--report", tmp_path / "report")
+
+    assert [json.loads(done.out)[key] for key in ("videos", "top1")] == [2, 100]
+    rows = csv.DictReader((tmp_path / "report/predictions.csv").read_text().splitlines())
+    assert [(row["start"], row["end"]) for row in rows] == [("0", "2.0"), ("2.0", "")]

@@ -1,13 +1,18 @@
+import hashlib
 import json
+import math
+import os
 import shutil
 
 import pytest
+from filelock import FileLock
 from footage import plain
 from safetensors.torch import load_file, save_file
 from tiny_models import save_trained
 
 from gerund import ModelError, UsageError
-from gerund.models import devices
+from gerund.models import converted as conversion
+from gerund.models import devices, engine, hub, torch_engine
 from gerund.models.registry import MODELS, find_model
 
 LARGE = MODELS["siglip2-large"]
@@ -101,3 +106,128 @@ def test_a_gpu_is_taken_when_there_is_one(monkeypatch):
     assert devices.choose_engine().precision(LARGE) == "torch-fp16"
     assert devices.choose_engine("cpu").precision(LARGE) == "openvino-int8"
     assert devices.choose_engine(engine="openvino").precision(LARGE) == "openvino-int8"
+
+
+def test_a_gpu_that_pytorch_cannot_run_on_is_passed_over(monkeypatch, caplog):
+    def ones(*shape, device):
+        raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
+
+    assert torch_engine.why_unusable.__wrapped__("cpu") is None
+    monkeypatch.setattr(devices, "_may_have_gpu", lambda: True)
+    monkeypatch.setattr(torch_engine, "gpus", lambda: ["cuda"])
+    monkeypatch.setattr(torch_engine, "why_unusable", torch_engine.why_unusable.__wrapped__)
+    monkeypatch.setattr(torch_engine.torch, "ones", ones)
+
+    assert devices.choose_engine().precision(LARGE) == "openvino-int8"
+    assert "no kernel image" in caplog.text
+    with pytest.raises(ModelError, match=r"no kernel image.*--device cpu"):
+        devices.choose_engine("cuda")
+
+
+def test_apples_gpu_is_not_taken_unasked(monkeypatch):
+    monkeypatch.setattr(devices, "_may_have_gpu", lambda: True)
+    monkeypatch.setattr(torch_engine, "gpus", lambda: ["mps"])
+
+    assert devices.choose_engine().device == "cpu"
+
+
+def test_running_out_of_memory_is_told_whatever_its_type(recognizer, monkeypatch):
+    def fail(*_):
+        raise RuntimeError("MPS backend out of memory (MPS allocated: 5.56 GB)")
+
+    labeller = recognizer(method="fast", engine="torch")
+    monkeypatch.setattr(torch_engine, "_towers_on", fail)
+
+    with pytest.raises(ModelError, match="too little free memory"):
+        labeller.label(plain("red"))
+
+
+@pytest.mark.parametrize(
+    ("groups", "files", "quota"),
+    [
+        ("0::/", {"cpu.max": "150000 100000"}, 1.5),
+        ("0::/", {"cpu.max": "max 100000"}, math.inf),
+        ("0::/a/b", {"a/cpu.max": "100000 100000", "a/b/cpu.max": "max 100000"}, 1),
+        (
+            "4:cpu,cpuacct:/x",
+            {"cpu,cpuacct/cpu.cfs_quota_us": "2000", "cpu,cpuacct/cpu.cfs_period_us": "1000"},
+            2,
+        ),
+        ("4:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "1000"}, math.inf),
+    ],
+)
+def test_a_containers_quota_limits_the_cores(tmp_path, monkeypatch, groups, files, quota):
+    for name, text in {"groups": groups, **files}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+
+    assert engine.cpu_quota(tmp_path / "groups", tmp_path) == quota
+    monkeypatch.setattr(engine, "cpu_quota", lambda: quota)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    assert engine.cores() == math.ceil(min(quota, 64))
+
+
+@pytest.fixture
+def spoilable(recognizer, cache, converted, tiny, monkeypatch):
+    """A copy of the toy model's conversion, which is then repeated by copying too."""
+    recognizer(method="fast")
+    (sound,) = converted.glob(f"{conversion.folder_name(find_model(str(tiny['appearance'])))}-v1")
+    (cache / "gerund-models").unlink()
+    monkeypatch.setattr(
+        conversion,
+        "_convert",
+        lambda _, at: shutil.copytree(
+            sound, at, ignore=shutil.ignore_patterns("checksums.*"), dirs_exist_ok=True
+        ),
+    )
+    return shutil.copytree(sound, cache / "gerund-models" / sound.name)
+
+
+def zero_half_of(file):
+    data = file.read_bytes()
+    file.unlink()
+    file.write_bytes(data[: len(data) // 2].ljust(len(data), b"\0"))
+
+
+@pytest.mark.parametrize("name", ["pictures.bin", "text.bin", "text.xml", "tokenizer.json"])
+def test_a_damaged_conversion_is_made_again(recognizer, spoilable, name, caplog):
+    whole = (spoilable / name).read_bytes()
+    zero_half_of(spoilable / name)
+
+    assert recognizer("red, crimson, blue", "fast").label(plain("blue")).action == "blue"
+    assert (spoilable / name).read_bytes() == whole
+    assert "is damaged" in caplog.text
+
+
+@pytest.mark.parametrize("is_spoiled", [False, True])
+def test_what_an_unchecked_conversion_computed_is_kept_only_if_it_was_whole(
+    recognizer, spoilable, clips, described, is_spoiled
+):
+    recognizer(method="fast").label(clips / "red.mp4")
+    (spoilable / "checksums.json").unlink()
+    if is_spoiled:
+        zero_half_of(spoilable / "pictures.bin")
+
+    assert recognizer(method="fast").label(clips / "red.mp4").action == "red"
+    assert len(described) == 1 + is_spoiled
+
+
+def test_a_damaged_download_is_noticed_by_its_name(tmp_path):
+    (blob := tmp_path / hashlib.sha256(b"weights").hexdigest()).write_bytes(b"weights")
+    (link := tmp_path / "model.safetensors").symlink_to(blob)
+
+    assert not hub._is_damaged(link, 1)
+    blob.write_bytes(b"wei\0\0ts")
+    assert hub._is_damaged(link, 2)
+
+
+def test_an_abandoned_download_is_removed_and_a_running_one_is_not(tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    (blobs := tmp_path / "models--a--b/blobs").mkdir(parents=True)
+    for name in ("dead.1.incomplete", "alive.2.incomplete", "whole"):
+        (blobs / name).touch()
+
+    with FileLock(tmp_path / ".locks/models--a--b/alive.lock"):
+        hub._remove_abandoned_downloads("a/b")
+
+    assert sorted(os.listdir(blobs)) == ["alive.2.incomplete", "whole"]

@@ -1,5 +1,6 @@
 """The page, in headless Chromium."""
 
+import csv
 import os
 import shutil
 
@@ -185,3 +186,70 @@ def test_by_keyboard_alone(visit, clips):
     expect(page.locator(".tile:focus")).to_have_attribute("title", "green.mp4")
     page.keyboard.press("/")
     expect(page.get_by_role("searchbox")).to_be_focused()
+
+
+def downloaded(page):
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download CSV").click()
+    rows = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
+    return {row["video"]: row["action"] or row["error"] for row in rows}
+
+
+def correct(page, name, action):
+    page.get_by_title(name).first.click()
+    page.get_by_label("It really shows").select_option(action)
+    page.get_by_role("button", name="Save").click()
+
+
+def test_the_csv_has_what_the_screen_has_during_a_run_and_after_a_cancel(visit, clips, gate):
+    page = visit(clips)
+    expect(group(page, "red")).to_have_count(1)
+    write(clips / "a slow one.mp4", plain("red", 11))  # The next run waits at its first video.
+    shown = {f"{name}.mp4": name for name in ("red", "green", "blue")}
+
+    correct(page, "blue.mp4", "green")
+    assert downloaded(page)["blue.mp4"] == "green"
+    expect(page.locator("#label-status")).to_contain_text("Labelled 0 of 4")
+    shown |= {"blue.mp4": "green", "a slow one.mp4": "it has not been labelled yet"}
+    expect(group(page, "green")).to_have_count(2)
+    assert downloaded(page) == shown
+    page.locator("#label-status").get_by_role("button", name="Cancel").click()
+    expect(page.locator("#label-status")).to_contain_text("Cancelled")
+    assert downloaded(page) == shown
+    gate.set()
+
+
+def test_another_browser_is_followed_and_a_choice_outlasts_it(visit, browser, clips):
+    page = visit(clips)
+    page.get_by_title("red.mp4").click()
+    page.get_by_label("It really shows").select_option("blue")
+
+    with browser.new_context() as other:
+        (elsewhere := other.new_page()).goto(f"{page.url}?token={TOKEN}")
+        correct(elsewhere, "green.mp4", "red")
+        expect(group(page, "red")).to_have_count(2)
+    expect(page.locator("#label-status")).to_be_empty()
+
+    expect(page.get_by_label("It really shows")).to_have_value("blue")
+
+
+def test_corrections_that_a_new_name_sets_aside_are_told_of_and_can_be_kept(visit, clips):
+    page = visit(clips, "red, green, blue")
+    correct(page, "red.mp4", "green")
+    expect(group(page, "green")).to_have_count(2)
+
+    ask(page, "red, emerald, blue")
+    page.get_by_role("button", name="Keep “green” as “emerald”").click()
+
+    expect(group(page, "emerald").filter(has_text="red.mp4")).to_have_count(1)
+    expect(page.locator("#lapsed-status")).to_be_empty()
+
+
+def test_an_action_in_a_part_of_a_video_counts_as_found(visit, tmp_path):
+    write(tmp_path / "a.mp4", sequence(("red", 15), ("blue", 5)), rate=1)
+    page = visit(tmp_path)
+
+    page.get_by_title("a.mp4").click()
+
+    expect(page.locator(".lane")).to_have_count(2)
+    expect(page.locator("#count")).to_have_text("1 video. Not found: green")

@@ -132,3 +132,15 @@ def test_a_model_that_cannot_be_had_is_one_line(watched, hub):
     assert done.returncode == 1
     assert done.stderr.startswith("gerund: cannot download no/such from Hugging Face: ")
     assert done.stderr.count("\n") == 1
+
+
+def test_the_xet_client_reports_nothing():
+    ask = "from hf_xet import XetConfig; print(XetConfig().get('telemetry.enabled'))"
+    silence = "from gerund.models.privacy import silence_hub; silence_hub(); "
+
+    said = [
+        subprocess.check_output([sys.executable, "-c", before + ask], env={}, text=True).strip()
+        for before in ("", silence)
+    ]
+
+    assert said == ["True", "False"]

@@ -1,5 +1,6 @@
 """`default` with its fitted constants, on footage that they were not fitted to."""
 
+import av
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
@@ -61,8 +62,11 @@ def test_a_description_stands_in_for_a_name_that_says_nothing(samples):
     assert [each.action for each in predictions] == [*actions]
 
 
-def test_examples_stand_in_for_a_name_that_says_nothing(samples):
-    examples = {"drill 7": samples / "carphone_distorted.mp4"}
+def test_examples_stand_in_for_a_name_that_says_nothing(samples, tmp_path):
+    source = str(samples / "carphone_distorted.mp4")
+    examples = {
+        "drill 7": gerund.cut([gerund.Hit(source, at, at + 1, 1) for at in range(3)], tmp_path)
+    }
     clips = [samples / TALKING, samples / "bikes.mp4"]
 
     before, after = (gerund.Recognizer("drill 7", examples=each) for each in (None, examples))
@@ -93,3 +97,23 @@ def test_the_shipped_embeddings_agree_with_the_models():
 
         lean = shipped.mean(axis=0)
         assert (unit(shipped[::300] - lean) * unit(fresh - lean)).sum(axis=1).min() > 0.98
+
+
+def test_a_correction_of_an_odd_clip_leaves_the_name_its_meaning(samples):
+    examples = {"sitting in a car": samples / "bikes.mp4"}
+
+    prediction = gerund.label(samples / TALKING, "sitting in a car, surfing", examples=examples)
+
+    assert prediction.action == "sitting in a car"
+
+
+@pytest.mark.parametrize(("seconds", "start"), [(12, 3.5), (20, 5), (100, 62.5)])
+def test_a_brief_action_is_found_in_a_video_of_any_length(samples, seconds, start):
+    def frame_of(name):
+        with av.open(samples / name) as container:
+            return next(container.decode(video=0)).to_image().resize((176, 144))
+
+    frames = [frame_of("bigbuckbunny.mp4")] * (2 * seconds)
+    frames[int(2 * start) : int(2 * start) + 5] = [frame_of(TALKING)] * 5
+
+    assert gerund.label(frames, "sitting in a car", "fast", fps=2).action == "sitting in a car"

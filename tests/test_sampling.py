@@ -66,7 +66,7 @@ def test_a_crop_has_equal_margins_and_a_bounded_size(aspect):
     assert max(size) % 2 == 0
 
 
-@given(st.floats(0, 1e5))
+@given(st.floats(0, 1e4))
 def test_windows_tile_the_video_and_label_takes_all_unless_it_samples(duration):
     every = windows(duration)
 

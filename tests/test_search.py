@@ -5,6 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
+from awkward import holed
 from footage import plain, sequence, write
 from hypothesis import given
 from hypothesis import strategies as st
@@ -47,12 +48,50 @@ def test_each_moment_is_one_hit(search, footage):
 
 
 def test_a_copy_of_a_file_is_no_second_hit(search, footage):
-    write(footage / "copy.mkv", plain("green", 10), rate=1, options={"crf": "30"})
+    shutil.copy(footage / "b.mp4", footage / "copy.mp4")
 
     first, *others = places(search("green", footage))
 
-    assert first[0] in ("b.mp4", "copy.mkv")
+    assert first[0] in ("b.mp4", "copy.mp4")
     assert {name for name, _, _ in others} == {"a.mp4"}
+
+
+def test_another_recording_of_the_same_scene_is_a_hit(search, footage):
+    later = plain("green", 10)
+    later[:, :4, :4] = 0
+    write(footage / "later.mp4", later, rate=1)
+
+    assert {name for name, _, _ in places(search("green", footage, top=2))} == {
+        "b.mp4",
+        "later.mp4",
+    }
+
+
+def test_a_cut_clip_gives_way_to_its_source(search, footage):
+    before = places(search("red", footage, top=2))
+    clips = gerund.cut(search("red", footage, top=2), footage / "cuts", padding=1)
+
+    assert not {name for name, _, _ in places(search("red", footage))} & {c.name for c in clips}
+    assert places(search("red", footage, top=2)) == before
+    (footage / "a.mp4").unlink()
+    assert {name for name, _, _ in places(search("red", footage, top=2))} == {c.name for c in clips}
+
+
+def test_damage_is_told_on_every_search(search, tmp_path):
+    video = holed(tmp_path / "holed.mp4")
+
+    first, second = search("red", video), search("red", video)
+
+    assert "are damaged" in first.warnings[str(video)]
+    assert second.warnings == first.warnings
+
+
+def test_without_the_cache_no_query_is_stored(search, footage, cache):
+    search("a secret meeting", footage, cache=False)
+    assert not any(b"secret" in each.read_bytes() for each in cache.glob("gerund-store*"))
+
+    search("a secret meeting", footage)
+    assert any(b"secret" in each.read_bytes() for each in cache.glob("gerund-store*"))
 
 
 def test_later_searches_read_only_the_store_and_give_the_same(search, footage, opened, monkeypatch):

@@ -1,13 +1,13 @@
 import csv
 import io
+import os
 import re
 import shutil
 import signal
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing
 from pathlib import Path
+from threading import Event
 
 import av
 import httpx2
@@ -16,9 +16,12 @@ import pytest
 from awkward import READABLE
 from footage import cards, look, number_on, plain, sequence, top_colours, write
 from PIL import Image
+from serving import TOKEN
 
-import gerund
-from gerund.folders import data_folder
+from gerund.folders import data_folder, store_file
+from gerund.web import server
+from gerund.web.corrections import Corrections
+from gerund.web.library import Entry
 
 COLOURS = ["red", "green", "blue"]
 
@@ -139,26 +142,6 @@ def test_a_correction_holds_where_it_still_makes_sense(serve, clips):
     path = f"/api/videos/{client.videos()['red.mp4']}/correction"
     client.request("DELETE", path, json={"actions": COLOURS})
     assert [each["action"] for each in client.get("/api/corrections").json()] == [None, "pink"]
-
-
-def test_corrections_of_format_1_open_and_newer_ones_are_left_alone(serve, clips):
-    from threading import Event
-
-    from gerund.video.identity import content_hash
-
-    file, red = data_folder() / "corrections.sqlite3", clips / "red.mp4"
-    row = (content_hash(red, Event()), red.stat().st_size, "red.mp4", "blue", '["red", "blue"]')
-    with closing(sqlite3.connect(file, isolation_level=None)) as database:
-        database.executescript(
-            "CREATE TABLE corrections (number INTEGER PRIMARY KEY AUTOINCREMENT, content, size,"
-            " name, action, offered); CREATE TABLE folders (folder PRIMARY KEY, actions);"
-            " PRAGMA user_version = 1"
-        )
-        database.execute("INSERT INTO corrections VALUES (1, ?, ?, ?, ?, ?)", row)
-        assert corrected(serve(clips)) == {"red.mp4": "blue"}
-        database.execute("PRAGMA user_version = 2")
-    with pytest.raises(gerund.GerundError, match="a newer gerund wrote"):
-        serve(clips)
 
 
 @pytest.mark.parametrize(
@@ -282,11 +265,99 @@ def test_the_command_listens_on_loopback_until_it_is_interrupted(clips, tiny_opt
         try:
             line = next(line for line in process.stderr if "the page is at" in line)
             address, port = re.search(r"http://127\.0\.0\.1:(\d+)/", line).group(0, 1)
-            assert (
-                httpx2.get(f"{address}api/videos", trust_env=False).json()["actions"] == "red, blue"
-            )
+            with httpx2.Client(trust_env=False, follow_redirects=True) as client:
+                assert client.get(f"{address}api/videos").status_code == 401
+                assert client.get(re.search(r"http\S+", line)[0]).url == address
+                assert client.get(f"{address}api/videos").json()["actions"] == "red, blue"
             assert f"cannot use port {port}" in command("serve", clips, "--port", port).err
         finally:
             process.send_signal(signal.SIGINT)
         assert (process.stderr.read(), process.wait()) == ("", 0)
     assert "it is not a folder" in command("serve", clips / "red.mp4").err
+
+
+def test_nothing_is_served_without_the_token(serve, clips):
+    owner = serve(clips)
+    video = f"/api/videos/{owner.videos()['red.mp4']}"
+    paths = ["/", "/?token=é", "/main.js", "/api/videos", f"{video}/file", f"{video}/thumbnail"]
+
+    for headers in ({}, {"Authorization": "Bearer wrong"}, {"Cookie": f"gerund-1={TOKEN}"}):
+        with httpx2.Client(base_url=owner.base_url, headers=headers, trust_env=False) as other:
+            assert {other.get(path).status_code for path in paths} == {401}
+            assert other.post("/api/uploads", content=b"x").status_code == 401
+
+
+def test_the_browser_is_not_given_the_token_on_its_command_line(monkeypatch, tiny):
+    links, is_opened = [], Event()
+
+    def open_browser(link):
+        file = Path(link.removeprefix("file://"))
+        links.append((link, file.read_text(), file.parent.stat().st_mode & 0o077))
+        is_opened.set()
+
+    monkeypatch.setenv("GERUND_TOKEN", "chosen")
+    monkeypatch.setattr(server.webbrowser, "open", open_browser)
+    monkeypatch.setattr(server.uvicorn.Server, "run", lambda *_: is_opened.wait(60))
+
+    server.serve(None, 0, 1, True, None, {"method": "fast", "models": tiny})
+
+    ((link, page, others_rights),) = links
+    assert ("chosen" in link, "/?token=chosen" in page, others_rights) == (False, True, 0)
+
+
+def test_what_is_kept_is_for_its_owner_alone(serve, clips, cache):
+    for folder in (cache, data_folder()):
+        folder.chmod(0o755)
+    store_file().touch(0o644)
+    client = serve(clips)
+    client.labels()
+    client.post("/api/uploads", content=(clips / "red.mp4").read_bytes())
+
+    kept = [*cache.glob("gerund-store*"), *data_folder().iterdir()]
+    assert len(kept) >= 3
+    assert {each.stat().st_mode & 0o077 for each in kept} == {0}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_typo"),
+    [
+        ("lungse", "lunges", True),
+        ("surfng", "surfing", True),
+        ("walkign a dog", "walking a dog", True),
+        ("push-ups", "push ups", True),
+        ("squat", "squats", True),
+        ("walking", "talking", False),
+        ("sitting", "sifting", False),
+        ("pull ups", "push ups", False),
+        ("drill 7", "drill 8", False),
+    ],
+)
+def test_mending_a_typo_keeps_the_corrections(clips, before, after, is_typo):
+    corrections = Corrections()
+    named, none = videos = [Entry(clips, name, False) for name in ("red.mp4", "blue.mp4")]
+    corrections.put(named, [before, "golf"], before)
+    corrections.put(none, [before, "golf"], None)
+
+    kept, lapsed = (each(videos, [after, "golf"]) for each in (corrections.of, corrections.lapsed))
+
+    assert kept == ({named: after, none: None} if is_typo else {})
+    assert [each["action"] for each in lapsed] == ([] if is_typo else [None, after])
+
+
+def test_undo_brings_the_earlier_correction_back(serve, clips):
+    client = serve(clips)
+    for action in ("green", "blue", "blue"):
+        correct(client, "red.mp4", action)
+    path = f"/api/videos/{client.videos()['red.mp4']}/correction"
+    assert [each["action"] for each in client.get("/api/corrections").json()] == ["blue"]
+
+    for left in ({"red.mp4": "green"}, {}):
+        client.request("DELETE", path, json={"actions": COLOURS})
+        assert corrected(client) == left
+
+
+def test_a_file_of_any_date_is_served(serve, clips):
+    os.utime(clips / "red.mp4", (0, 2**38))
+    client = serve(clips)
+
+    assert client.get(f"/api/videos/{client.videos()['red.mp4']}/file").status_code == 200

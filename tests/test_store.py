@@ -7,12 +7,14 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from threading import Event
 
+import numpy as np
 import pytest
 from awkward import TRUNCATED, holed
 from footage import COLOURS, plain, sequence, write
 
-from gerund import Settings, VideoError, channel, shelf
+from gerund import Settings, VideoError, channel, shelf, store
 from gerund.descriptors.juror import Setup
 from gerund.ensemble import Ensemble
 from gerund.folders import store_file
@@ -75,15 +77,6 @@ def test_stored_videos_are_judged_together_and_get_what_each_would_alone(
     assert sizes == [20, 1, 1, 28]
     assert [together.pop(20).error, together.pop(20).action] == ["no such file or folder", "green"]
     assert together == [*alone.values()] * 8
-
-
-def test_a_stored_answer_does_not_wait_long_for_company(recognizer, clips, settled, monkeypatch):
-    labeller, videos = recognizer(), iter([clips / "red.mp4"] * 100)
-    labeller.label(clips / "red.mp4")
-    monkeypatch.setattr(channel, "_PATIENCE_SECONDS", -1)
-
-    assert next(labeller.label_many(videos)).action == "red"
-    assert len([*videos]) == 99
 
 
 def test_a_renamed_file_hits(recognizer, clips, opened):
@@ -168,12 +161,12 @@ def test_only_the_missing_spans_are_described(recognizer, tmp_path, described):
     described.clear()
 
     assert recognizer().label(path) == first
-    assert described == [(57_500, 60_000)]
+    assert sorted(described) == [(55_000, 57_500), (57_500, 60_000)]
 
 
 def test_a_newer_format_is_left_untouched(recognizer, clips, caplog):
     recognizer()
-    sql("PRAGMA user_version = 2")
+    sql("PRAGMA user_version = 99")
     before = store_file().read_bytes()
 
     assert recognizer().label(clips / "red.mp4").action == "red"
@@ -181,14 +174,57 @@ def test_a_newer_format_is_left_untouched(recognizer, clips, caplog):
     assert store_file().read_bytes() == before
 
 
-def test_a_damaged_store_is_told_once_and_can_be_cleared(recognizer, clips, caplog, command):
+def test_a_store_that_is_no_database_is_made_again(recognizer, clips, caplog):
     store_file().write_bytes(b"not a database" * 100)
 
     assert recognizer().label(clips / "red.mp4").action == "red"
-    assert caplog.text.count("gerund cache clear") == 1
-    assert command("cache", "clear").code == 0
-    recognizer().label(clips / "red.mp4")
+    assert caplog.text.count("is made again") == 1
     assert summarise_store().videos == 1
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "descriptions SET data = zeroblob(length(data))",
+        "descriptions SET data = CAST(substr(data, 3) || substr(data, 1, 2) AS BLOB)",
+        "descriptions SET data = NULL",
+        "descriptions SET shape = '1 2 3', dtype = 'what'",
+        "texts SET data = zeroblob(length(data))",
+        "videos SET duration = 99",
+    ],
+)
+def test_a_damaged_row_is_made_again(recognizer, clips, damage):
+    first, table = recognizer().label(clips / "red.mp4"), f"SELECT * FROM {damage.split()[0]}"
+    rows = set(sql(table))
+    sql(f"UPDATE {damage}")
+
+    assert recognizer().label(clips / "red.mp4") == first
+    assert set(sql(table)) == rows
+
+
+def test_a_file_of_any_date_is_stored(recognizer, clips, settled):
+    os.utime(clips / "red.mp4", (0, 2**34))
+
+    assert recognizer().label(clips / "red.mp4").action == "red"
+    assert len(sql("SELECT * FROM files")) == 1
+
+
+def test_a_lock_is_waited_for_once_and_the_work_is_saved_when_it_ends(monkeypatch, caplog):
+    monkeypatch.setattr(store, "_BUSY_SECONDS", 0.05)
+    monkeypatch.setattr(store, "_WAS_LOCKED", Event())
+    first, vector = store.Store(), np.ones(3, np.float32)
+    with closing(sqlite3.connect(store_file(), isolation_level=None)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        first.put_text_vector("model", "early", vector)
+        with closing(store.Store()) as second:
+            for each in (first, second):
+                assert each._connection.execute("PRAGMA busy_timeout").fetchone() == (0,)
+            second.put_text_vector("model", "lost", vector)
+    first.put_text_vector("model", "late", vector)
+    first.close()
+
+    assert sorted(sql("SELECT text FROM texts")) == [("early",), ("late",)]
+    assert caplog.text.count("another program holds its lock") == 1
 
 
 @pytest.fixture
@@ -233,7 +269,9 @@ def test_processes_share_a_new_store(batch):
     assert summarise_store().descriptions == 300
 
 
-@pytest.mark.parametrize(("sent", "code"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
+@pytest.mark.parametrize(
+    ("sent", "code"), [(signal.SIGKILL, -9), (signal.SIGINT, 130), (signal.SIGTERM, 143)]
+)
 def test_a_stopped_run_keeps_its_work_and_a_rerun_carries_on(batch, sent, code):
     process = batch(preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     for _ in range(5):
@@ -279,7 +317,7 @@ def test_costly_descriptions_keep_the_keys_that_earlier_releases_stored_them_und
     setup = Setup(Toolkit(OpenVinoEngine(), {}), Settings())
     job = Ensemble(parse_method("detail+paper"), setup).labelling_job(use_store=True)
 
-    assert [shelf.stored_key(each, Span(0, 3000)) for each in job.describers] == [
+    assert [shelf.stored_key(each, Span(0, 3000)) for each in job.describers[:3]] == [
         f"detail/{find_model('siglip2-large').revision}/openvino-int8/6x256-squash/r1",
         f"objects/{find_model('vit-base-21k').revision}/openvino-int8/cut0/3x224-squash/r1",
         f"captions1/{find_model('smolvlm2-256m').revision}/openvino-int8/3x512-squash/r1",

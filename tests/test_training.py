@@ -171,7 +171,7 @@ def test_a_spoiled_observer_gets_its_cause(train, paper):
 
 def test_an_observer_of_format_1_still_speaks():
     """It was trained to name the one of its three features that is on."""
-    file = Path(__file__).with_name("observer-format-1.safetensors")
+    file = Path(__file__).parent.joinpath("released", "observer-format-1.safetensors")
 
     network = load_transformer(file, read_card(file))
 

@@ -31,6 +31,7 @@ MAX_TOP = 1000
 
 _SPARE = 200  # moments beyond those asked for, since the full judgement orders them anew
 _LULL, _SAME_SCENE = 4, 0.85  # windows within one moment, and the least cosine across them
+_PADDED_COPY = 0.75  # the least cosine of a source with its clip, which may have padding
 
 
 def search(
@@ -106,12 +107,14 @@ def _best(jury: Jury, moments: Sequence[Moment], count: int) -> tuple[Hit, ...]:
     summaries = {name: [*unit(part)] for name, part in zip(jury.descriptors, parts, strict=True)}
     judge = Judge(jury)
     verdicts, vectors = judge.hear(summaries), judge.vectors(summaries)
+    pairs = zip(moments, vectors, strict=True)
+    cut = {each.video for each, own in pairs if _is_cut_from_another(each, moments, vectors @ own)}
     kept: list[int] = []
     for at in top_places(verdicts.logits[:, 0], 0):
-        if _is_cut_from_another(moments[at], moments, vectors @ vectors[at]):
+        if moments[at].video in cut:
             continue
-        pairs = zip(kept, vectors[kept] @ vectors[at], strict=True)
-        if not any(_is_same(moments[at], moments[o], c) for o, c in pairs):
+        cosines = zip(kept, vectors[kept] @ vectors[at], strict=True)
+        if not any(_is_same(moments[at], moments[o], c) for o, c in cosines):
             kept.append(at)
         if len(kept) == count:
             break
@@ -131,7 +134,7 @@ def _is_cut_from_another(moment: Moment, others: Sequence[Moment], cosines: Floa
     """Whether it is in a clip that gerund cut, and its source has a like moment at that time."""
     if not (origins := origins_of(moment.video)):
         return False
-    for other in compress(others, cosines >= _SAME_SCENE):
+    for other in compress(others, cosines >= _PADDED_COPY):
         if (start := origins.get(source_stem(other.video))) is not None:
             place = _hit(other, 0)
             if place.start <= start + moment.duration and start <= place.end:

@@ -31,9 +31,13 @@ def sound_tracks(container: InputContainer) -> list[int]:
     best = container.streams.best("audio")
     streams = sorted(container.streams.audio, key=lambda each: each is not best)
     streams = [each for each in streams if each.codec_context is not None]
-    if not streams or streams[0].channels != 1:
+    if not streams or streams[0].codec_context.channels != 1:
         return [each.index for each in streams[:1]]
-    return sorted(s.index for s in streams if s.channels == 1 and s.language == streams[0].language)
+    return sorted(
+        s.index
+        for s in streams
+        if s.codec_context.channels == 1 and s.language == streams[0].language
+    )
 
 
 def sound_between(

@@ -1,0 +1,67 @@
+"""What users stored with earlier releases. The files in `released` were written by 0.4.0."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+from own import Colour
+
+import gerund
+from gerund.folders import data_folder, store_file
+
+RELEASED = Path(__file__).with_name("released")
+
+
+def sql(file, statement, *values):
+    with closing(sqlite3.connect(file)) as connection, connection:
+        return connection.execute(statement, values).fetchall()
+
+
+@pytest.fixture
+def colours():
+    shutil.copy(RELEASED / "store-format-1.sqlite3", store_file())
+    descriptor = Colour()
+    return gerund.Recognizer("red, green, blue", "colour", descriptors=descriptor), descriptor
+
+
+def test_a_store_of_format_1_stays_whole_and_is_used(colours):
+    recognizer, descriptor = colours
+    before = sql(store_file(), "SELECT * FROM descriptions")
+
+    assert recognizer.label(RELEASED / "green.mp4").action == "green"
+    assert [each.action for each in recognizer.timeline(RELEASED / "red-blue.mp4")] == [
+        "red",
+        "blue",
+    ]
+    assert descriptor.calls == 0
+    assert {row[:-1] for row in sql(store_file(), "SELECT * FROM descriptions")} == {*before}
+
+
+def test_a_file_that_was_measured_wrongly_is_described_again(colours):
+    timeline = colours[0].timeline(RELEASED / "pause.ts")
+
+    assert [(each.action, each.start) for each in timeline] == [("red", 0), ("blue", 20)]
+
+
+@pytest.mark.parametrize("numbers", [[np.nan] * 6, [0] * 6, [1] * 5])
+def test_a_damaged_array_without_a_checksum_is_made_again(colours, numbers):
+    sql(store_file(), "UPDATE descriptions SET data = ?", np.float32(numbers).tobytes())
+
+    assert colours[0].label(RELEASED / "green.mp4").action == "green"
+
+
+def test_corrections_of_format_1_open_and_newer_ones_are_left_alone(serve):
+    file = shutil.copy(
+        RELEASED / "corrections-format-1.sqlite3", data_folder() / "corrections.sqlite3"
+    )
+
+    rows = serve(RELEASED).labels()
+
+    corrected = {name: row["action"] for name, row in rows.items() if row["is_corrected"]}
+    assert corrected == {"green.mp4": "blue", "red-blue.mp4": None}
+    sql(file, "PRAGMA user_version = 2")
+    with pytest.raises(gerund.GerundError, match="a newer gerund wrote"):
+        serve(RELEASED)
