@@ -23,7 +23,7 @@ def main() -> None:
         print_row("one clip, and 21 new actions", *measure([clips.videos[0]], actions))
 
         minute = apart(enlarge, clips.videos, folder / "minute.mp4", 60, 1080, 4)
-        for minutes in (12, 120):
+        for minutes in (3, 30):
             video = repeat(minute, folder / "long.mp4", minutes)
             print_row(f"{minutes} minutes of 1080p", *measure([video], actions))
         print_row("the same, stored", *measure([video], actions))

@@ -48,6 +48,7 @@ def test_names_are_read_as_words(name, words):
         ("surfing，walking a dog", TWO),
         ("['surfing', 'walking a dog']", TWO),
         ("“surfing”, “walking a dog”", TWO),
+        ("Actions: surfing, walking a dog", TWO),
         ("1. surfing, 2. walking a dog", TWO),
         ('"rock, paper, scissors", chess', ["rock, paper, scissors", "chess"]),
         ("skiing (slalom, downhill), golf", ["skiing (slalom, downhill)", "golf"]),
@@ -285,7 +286,7 @@ def test_a_query_is_read_whole():
         (".csv", "Exercise\nsurfing\nwalking a dog\n"),
         (".csv", "TRUE,surfing\nFALSE,walking a dog\n"),
         (".csv", "action\n[x] surfing\nwalking a dog # easy\n"),
-        (".jsonl", '{"name": "surfing"}\n{"name": "walking a dog"}\n'),
+        (".jsonl", '{"name": "surfing"}\n{"name": null}\r{"name": "walking a dog"}\n'),
     ],
 )
 def test_only_the_names_in_a_list_are_actions(tmp_path, suffix, text):

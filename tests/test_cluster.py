@@ -10,14 +10,17 @@ from pathlib import Path
 
 import local_cluster
 import pytest
+from footage import sequence, write
 from own import Colour
 
 from gerund import pipeline
 from gerund.cluster.connection import ClusterError, Seats, seats_in
 from gerund.cluster.worker import Brief, Worker, keys_of
+from gerund.ensemble import PARTS
 from gerund.job import Footage
 from gerund.recipe import Recipe
 from gerund.settings import Settings
+from gerund.video.sampling import windows
 
 RECIPE = Recipe("colour", "en", [Colour], [], [], False, None, Settings(), {}, "cpu", "auto")
 
@@ -95,3 +98,17 @@ def test_two_nodes_lose_one_and_give_one_machines_answers(clips, tiny, converted
         check=True,
         timeout=300,
     )
+
+
+@pytest.mark.parametrize("seconds", [4, 12])
+def test_a_workers_findings_on_windows_are_stored_whole(tmp_path, seconds, described):
+    video = str(write(tmp_path / "a.mp4", sequence(("red", seconds), ("blue", seconds)), rate=1))
+    footage = Footage(video, video)
+    (found,) = pipeline.examine([footage], RECIPE.build(False).job)
+    described.clear()
+
+    (remote,) = pipeline.describe([replace(footage, findings=found)], RECIPE.build(True).job)
+    (stored,) = pipeline.describe([footage], RECIPE.build(True).job)
+
+    assert remote.summaries[PARTS].spans == stored.summaries[PARTS].spans == windows(2 * seconds)
+    assert described == []

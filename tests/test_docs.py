@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from footage import plain, sequence, write
+from serving import TOKEN
 
 from gerund.models.toolkit import Toolkit
 
@@ -95,6 +96,7 @@ def test_the_examples_run(page, workspace, command, serve, monkeypatch, cache):
         if language == "python":
             if "8765" in code:
                 code = code.replace("8765", str(serve("footage").base_url.port))
+                monkeypatch.setenv("GERUND_TOKEN", TOKEN)
             if file:
                 Path(file).write_text(code)
             exec(code, names)

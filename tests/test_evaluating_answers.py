@@ -97,9 +97,9 @@ def test_in_a_draw_the_other_classes_count_as_none(evaluate, labelled):
     assert (answers.overall.answers, answers.none_recall) == (5 * 4, 0)
 
 
-def test_a_forced_evaluation_points_out_a_folder_of_none(evaluate, with_none, caplog):
-    assert evaluate(with_none).results[0].classes == 3
-    assert "use --as-label" in caplog.text
+def test_a_folder_of_none_is_no_class_unless_it_is_offered(evaluate, with_none):
+    assert evaluate(with_none) == evaluate(with_none, as_label=True)
+    assert evaluate(with_none, "red, blue, none").results[0].classes == 3
 
 
 def test_examples_are_used_and_never_tested(evaluate, labelled, tmp_path):

@@ -107,6 +107,8 @@ def test_several_actions_are_told_unasked(recognizer, command, tiny_options, mix
 
     assert {each["action"] for each in json.loads(out)["present"]} == {"red", "blue"}
     assert "holds several actions" in err
+    sheet = command("label", mixed, "-a", "red, green, blue", between, "-fcsv", *tiny_options).out
+    assert next(csv.DictReader(io.StringIO(sheet)))["present"] in ("red | blue", "blue | red")
 
 
 def test_evaluate_scores_a_long_video_as_label_does(evaluate, recognizer, mixed, tmp_path):

@@ -255,9 +255,9 @@ def test_times_that_are_unclear_are_refused(read, headings, cells):
 
 
 def test_other_columns_are_passed_over(read):
-    headings = "path,duration,frames,frame_rate,start_date,end_user,timestamp,score"
+    headings = "path,duration,frames,frame_rate,start_date,end_user,timestamp,fine,score"
 
-    (clip,) = read(f"{headings}\na.mp4,0:07,175,25,2024-01-01,Ann,1700000000,0.9\n")
+    (clip,) = read(f"{headings}\na.mp4,0:07,175,25,2024-01-01,Ann,1700000000,tabby,0.9\n")
 
     assert clip == Clip("a.mp4", "a.mp4")
 

@@ -87,6 +87,14 @@ def long_video(clips: ClipSet, minutes: int) -> None:
             "`search` with nothing stored": (*search, "--no-cache"),
             "The same with `--keyframes-only`": (*search, "--no-cache", "--keyframes-only"),
             "`label` with nothing stored": (*GERUND, "label", video, first, "--no-cache"),
+            "The same with `--sample 32`": (
+                *GERUND,
+                "label",
+                video,
+                first,
+                "--no-cache",
+                "--sample=32",
+            ),
             "xclip script, bf16": (
                 *_SCRIPT,
                 "xclip",

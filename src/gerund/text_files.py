@@ -58,11 +58,12 @@ def _decoded(data: bytes, code_page: str) -> str:
     return text
 
 
-def load_json(text: str, **options: Any) -> Any:
+def load_json(text: str, first_line: int = 1, **options: Any) -> Any:
     try:
         return json.loads(text, object_pairs_hook=unique_keys, **options)
     except json.JSONDecodeError as error:
-        raise UsageError(f"line {error.lineno} is not valid JSON: {error.msg}") from None
+        line = first_line + error.lineno - 1
+        raise UsageError(f"line {line} is not valid JSON: {error.msg}") from None
 
 
 def unique_keys(pairs: list[tuple[Any, Any]]) -> dict[str, Any]:

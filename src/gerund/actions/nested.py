@@ -1,5 +1,6 @@
 """Lists in JSON and YAML."""
 
+import io
 from typing import Any
 
 import yaml
@@ -28,12 +29,12 @@ def parse_json(text: str) -> list[Entry]:
 
 
 def parse_json_lines(text: str) -> list[Entry]:
+    if text.lstrip().startswith("["):
+        return parse_json(text)
     documents = []
-    for above, line in enumerate(text.split("\n")):
-        try:
-            documents += [load_json(line, parse_int=str)] if line.strip() else []
-        except UsageError as error:
-            raise UsageError(str(error).replace("line 1 ", f"line {above + 1} ", 1)) from None
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+        if line.strip() and not line.startswith(("#", "//", "```")):
+            documents.append(load_json(line.strip(), first_line=number, parse_int=str))
     return _entries(documents)
 
 
@@ -109,6 +110,8 @@ def _entry(item: object, number: int) -> Entry:
     if isinstance(item, dict):
         if isinstance(name := _under_known_key(item), str):
             return _with_own_texts(name.strip(), item)
+        if len(item) == 1 and as_words(*item) in _KEYS and not any(item.values()):
+            return Entry("")
         if len(item) == 1 and (entries := _names_with_texts(item)):
             return entries[0]
     elif isinstance(name := item or "", str):

@@ -2,8 +2,9 @@
 
 import re
 
-from gerund.actions.lines import entries_on, without_ids
+from gerund.actions.lines import HEADINGS, entries_on, without_ids
 from gerund.actions.table import is_table, parse_table
+from gerund.actions.words import as_heading
 from gerund.errors import UsageError
 
 _COMMAS, _SEMICOLONS = ",，、،", ";；"
@@ -40,6 +41,8 @@ def parse_typed(text: str) -> list[str]:
 
 
 def _split_list(line: str) -> list[str]:
+    heading, colon, rest = line.partition(":")
+    line = rest.strip() if colon and rest and as_heading(heading) in HEADINGS else line
     is_code = line.startswith("[") and line.endswith("]") and line.count("[") == 1
     names, separators = _split(line[1:-1] if is_code else line)
     if separators & set(_COMMAS) and separators & set(_SEMICOLONS):

@@ -96,7 +96,6 @@ def label(
                 recognizer.actions,
                 top,
                 explain,
-                multi_label,
                 bool(sample),
                 out.has_colour,
                 found.manifest,

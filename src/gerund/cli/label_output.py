@@ -25,7 +25,6 @@ class Layout(NamedTuple):
     actions: Sequence[str]
     top: int
     is_explained: bool
-    is_multi_label: bool
     is_sampled: bool
     has_colour: bool
     manifest: Manifest | None
@@ -111,7 +110,7 @@ def _csv(predictions: Iterable[Prediction], layout: Layout) -> Iterator[str]:
     leading = ("id", "video", "start", "end") if layout.manifest else ("video",)
     columns = [*leading, "action", "score", *ranks, "duration", "warning", "error"]
     columns += ["seen"] * layout.is_sampled
-    columns += ["present"] * layout.is_multi_label + [*CSV_COLUMNS] * layout.is_explained
+    columns += ["present", *CSV_COLUMNS * layout.is_explained]
     yield ",".join(columns) + "\n"
     for row in predictions:
         others = _runners_up(row, top) if row.score is not None else ()
@@ -119,8 +118,7 @@ def _csv(predictions: Iterable[Prediction], layout: Layout) -> Iterator[str]:
         cells = [getattr(row, name) for name in leading]
         cells += [row.action, row.score, *(ranked or [None] * len(ranks))]
         cells += [row.duration, row.warning, row.error, *[row.seen] * layout.is_sampled]
-        if layout.is_multi_label:
-            cells.append(" | ".join(each.action for each in row.present or ()))
+        cells.append(" | ".join(each.action for each in row.present or ()))
         yield csv_line(
             [*cells, *explanation_cells(row.explanation)] if layout.is_explained else cells
         )

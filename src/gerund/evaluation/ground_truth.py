@@ -37,13 +37,15 @@ def read_ground_truth(
 ) -> GroundTruth:
     """`captioned` are the ids that stand in for videos where there is no source.
 
-    With `allows_none`, a video whose label is no action counts as showing none of them.
+    With `allows_none`, a video whose label is no action counts as showing none of them. That
+    also holds where the labels are the classes, and one of them is such as "none".
     """
     actions = dataset.classes if actions is None and dataset else actions
     offered = None if actions is None else action_list(actions, language)
     known = set(map(letters_of, offered.words)) if offered else set()
     videos = _distinct(_labelled(source, lists, dataset, known, captioned, language))
     written = list(dict.fromkeys(video.label for video in videos if video.label))
+    allows_none |= offered is None and any(map(means_none, written))
     offered = offered or _own_actions(written, language, allows_none)
     places = dict(zip(written, _places(written, offered), strict=True))
     if allows_none:
@@ -53,8 +55,6 @@ def read_ground_truth(
             notice(f'labels that match no class, and count as "none": {listed(named, 10)}')
     elif len(offered.names) == 1:
         raise UsageError(f"{offered.names[0]!r} is the only class; add others, or use --as-label")
-    elif nones := [name for name in offered.names if means_none(name)]:
-        notice(f"{nones[0]!r} is taken for an action; if it means no action, use --as-label")
     if strays := Counter(each.label for each in videos if places.get(each.label, 0) is None):
         names = [f"{name} ({count:,})" for name, count in strays.items()]
         notice(f"labels that match no class, whose videos are left out: {listed(names)}")

@@ -93,6 +93,7 @@ def evaluate(
     ids = set() if needs_videos else set(captioned_in(files))
     as_label = as_label or strictness is not None
     truth = read_ground_truth(source, list_files, known, actions, ids, language, as_label)
+    as_label |= NONE in truth.labels
     rules = [rule_for(truth.actions, m, strictness) if as_label else None for m in methods.values()]
     example_clips = find_examples(examples, truth.actions)
     truth = without_examples(truth, example_clips)

@@ -21,6 +21,7 @@ _EDGES = {
     "ende bis fin fim fine hasta конец 结束 結束 終了 종료",
 }
 _EDGE_OF = {word: edge for edge, words in _EDGES.items() for word in words.split()}
+_PLAIN_EDGE = re.compile(r"start|begin|onset|from|end|stop|\bto\b")
 # Beside an edge, these say only that it is a time, or how it is written.
 _PLAIN = re.compile(
     r"t|ts|time|timestamp|stamp|at|point|position|offset|of|the|clip|segment|seg|event|action|video"
@@ -48,6 +49,10 @@ class TimeColumns:
         self._cells = cells
         free = {at: as_heading(cell) for at, cell in enumerate(cells) if at not in taken}
         edges = {at: _edge_of(heading, [*free.values()]) for at, heading in free.items()}
+        if not {*_EDGES} <= {*edges.values()}:  # Alone, `out` or `fine` may well mean other things.
+            edges = {
+                at: edge if _PLAIN_EDGE.search(free[at]) else None for at, edge in edges.items()
+            }
         self.start, self.end = (self._column(edge, edges, free) for edge in _EDGES)
         self._in_milliseconds = {at for at in free if _is_in_milliseconds(free[at])}
         is_open = self.start is not None and self.end is None

@@ -1,6 +1,7 @@
 """Folders that are made once from a model, and made again if they are found damaged."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -30,8 +31,8 @@ def converted_model(model: Model, precision: str, needed: str = "") -> Path:
     marks = [folder_name(model), *[f"{frames}x"] * bool(frames), *["lean"] * model.is_lean]
     folder = converted_folder() / f"{'-'.join(marks)}-v{_CONVERSION_VERSION}"
     is_unchecked = folder.is_dir() and not (folder / _CHECKSUMS).exists()
-    if is_unchecked and not is_at_hand(model):
-        return folder  # It is from before there were checksums, and the only copy here.
+    if is_unchecked and not (is_at_hand(model) and os.access(folder.parent, os.W_OK)):
+        return folder  # It is from before there were checksums, and cannot be made again here.
 
     def convert(partial: Path) -> None:
         _convert(model, partial)

@@ -154,7 +154,11 @@ class Asker:
 def _with_correction(
     row: Mapping[str, Any], video: Entry, corrected: Mapping[Entry, str | None]
 ) -> dict[str, Any]:
-    own = {"action": corrected[video], "score": None, "error": None} if video in corrected else {}
+    own = (
+        {"action": corrected[video], "score": None, "present": None, "error": None}
+        if video in corrected
+        else {}
+    )
     return {**row, "is_corrected": video in corrected, **own}
 
 

@@ -11,7 +11,16 @@ from gerund.web.library import Library
 from gerund.web.refusal import RefusalError
 from gerund.web.tasks import Tasks
 
-_CSV_COLUMNS = ("video", "action", "score", "is_corrected", "duration", "warning", "error")
+_CSV_COLUMNS = (
+    "video",
+    "action",
+    "score",
+    "is_corrected",
+    "duration",
+    "warning",
+    "error",
+    "present",
+)
 
 
 def task_routes(library: Library, asker: Asker, tasks: Tasks) -> APIRouter:
@@ -57,7 +66,10 @@ def task_routes(library: Library, asker: Asker, tasks: Tasks) -> APIRouter:
         """A row for each video, with its latest label for these actions and any correction."""
         if (found := tasks.get(task)).kind not in ("folder", "label"):
             raise RefusalError(404, "only a task that labels has this file")
-        rows = asker.labels(found)
+        rows = (
+            row | {"present": " | ".join(each["action"] for each in row.get("present") or ())}
+            for row in asker.labels(found)
+        )
         cells = ({column: row.get(column) for column in _CSV_COLUMNS} for row in rows)
         return Response(
             "".join(csv_table(cells, _CSV_COLUMNS)).encode("utf-8-sig"),  # For Excel.

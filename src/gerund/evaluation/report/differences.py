@@ -87,7 +87,6 @@ def _of_objects(follows_authors: bool) -> Iterator[Difference]:
     )
     if not follows_authors:
         yield Difference("s(z)", "One embedding of the sentences, joined", "Their mean embedding")
-    yield Difference("Frames", "One a second", "The same, but at most 480 of a video")
 
 
 def _of_sentences(record: Record) -> Iterator[Difference]:
