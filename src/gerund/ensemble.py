@@ -94,14 +94,16 @@ class Parts(NamedTuple):
 @dataclass(frozen=True)
 class _PartsSummariser:
     descriptors: Mapping[str, Juror]
+    is_sampled: bool
     describers: Sequence[Describer] = ()
 
     def summarise(self, video: Watched) -> Parts | None:
         spans = sorted({span for each in video.descriptions.values() for span in each})
         seen, summaries = each_span(self.descriptors, video, spans if len(spans) > 1 else ())
-        changes = video.descriptions.get(CHANGES.key)
-        cuts = [cuts_in(s, changes[s]) if s in changes else [] for s in seen] if changes else None
-        return Parts(seen, summaries, cuts) if seen else None
+        # Where cuts were not looked for, each window may end on one, so that no segment is lost.
+        changes = video.descriptions.get(CHANGES.key, {})
+        cuts = [cuts_in(s, changes[s]) if s in changes else [s.end_ms / 1000] for s in seen]
+        return Parts(seen, summaries, None if self.is_sampled else cuts) if seen else None
 
 
 class Ensemble:
@@ -116,7 +118,7 @@ class Ensemble:
             return Job(self.descriptors, partial(label_spans, most=sample), use_store)
         summarisers: dict[str, Summariser[Any]] = {
             **self.descriptors,
-            PARTS: _PartsSummariser(self.descriptors),
+            PARTS: _PartsSummariser(self.descriptors, sample is not None),
         }
         return Job(
             summarisers,

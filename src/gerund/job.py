@@ -40,7 +40,7 @@ class Job:
     is_light: bool = False
     """Whether summaries take less time than handing a stored video to another thread does."""
     finds_parts: bool = False
-    """Whether to add what a timeline needs, for every video but a short and even clip."""
+    """Whether a long video's cuts are found, and an uneven short clip is divided into windows."""
 
     @cached_property
     def describers(self) -> list[Describer]:
@@ -56,7 +56,7 @@ class Job:
             rows = rows_of(self._wanted(spans, UNEVENNESS))
             if is_even(rows[spans[0]][UNEVENNESS.key].array):
                 return rows
-            spans = windows
+            return rows_of(self._wanted(windows))  # Finding its cuts would take all its frames.
         needs_cuts = self.finds_parts and len(spans) > 1
         return rows_of(self._wanted(spans, *[CHANGES] * needs_cuts))
 
