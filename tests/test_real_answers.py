@@ -32,7 +32,8 @@ def descriptors(method):
 
 def test_only_what_is_offered_and_shown_gets_an_action(samples):
     noise = np.random.default_rng(0).integers(256, size=(90, 160, 3), dtype=np.uint8)
-    others = [samples / "bikes.mp4", samples / "bigbuckbunny.mp4", noise]
+    street = gerund.Clip(samples / "bikes.mp4", start=3.1)  # Before that, a man is among cars.
+    others = [street, samples / "bigbuckbunny.mp4", noise]
     cards = [card("", "black"), card("Sitting in a car", "black"), card("SURFING 101", "teal")]
 
     for actions in ("sitting in a car, surfing, cooking", "sitting in a car"):

@@ -172,7 +172,10 @@ def test_openvino_agrees_with_avx2_forced(case, tmp_path):
 def test_real_clips_get_the_right_actions(samples, method, language, actions):
     recognizer = gerund.Recognizer(actions, method, language=language, forced_choice=True)
 
-    predictions = recognizer.label_many(samples / clip for clip in CLIPS[:2])
+    bikes, car = (samples / clip for clip in CLIPS[:2])
+
+    # The first shots of the one show a man among cars, and no bike.
+    predictions = recognizer.label_many([gerund.Clip(bikes, start=3.1), car])
 
     assert [prediction.action for prediction in predictions] == actions.split(", ")[:2]
 
