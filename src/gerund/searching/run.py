@@ -108,7 +108,7 @@ def _best(jury: Jury, moments: Sequence[Moment], count: int) -> tuple[Hit, ...]:
     judge = Judge(jury)
     verdicts, vectors = judge.hear(summaries), judge.vectors(summaries)
     pairs = zip(moments, vectors, strict=True)
-    cut = {each.video for each, own in pairs if _is_cut_from_another(each, moments, vectors @ own)}
+    cut = {each.video for each, own in pairs if _is_cut_from_another(each, own, moments, vectors)}
     kept: list[int] = []
     for at in top_places(verdicts.logits[:, 0], 0):
         if moments[at].video in cut:
@@ -130,11 +130,13 @@ def _is_same(moment: Moment, other: Moment, cosine: float) -> bool:
     return gap <= (_LULL if cosine >= _SAME_SCENE else 0)
 
 
-def _is_cut_from_another(moment: Moment, others: Sequence[Moment], cosines: Floats) -> bool:
+def _is_cut_from_another(
+    moment: Moment, vector: Floats, others: Sequence[Moment], vectors: Floats
+) -> bool:
     """Whether it is in a clip that gerund cut, and its source has a like moment at that time."""
     if not (origins := origins_of(moment.video)):
         return False
-    for other in compress(others, cosines >= _PADDED_COPY):
+    for other in compress(others, vectors @ vector >= _PADDED_COPY):
         if (start := origins.get(source_stem(other.video))) is not None:
             place = _hit(other, 0)
             if place.start <= start + moment.duration and start <= place.end:
