@@ -18,7 +18,7 @@ from gerund.messages import listed, notice, progress
 from gerund.paths import File, Files, distinct_paths
 from gerund.text_files import blamed_on
 from gerund.vectors import Array
-from gerund.video.discovery import VIDEO_SUFFIXES, Unreadable, find_videos, is_hidden, videos_in
+from gerund.video.discovery import Unreadable, find_videos, is_hidden, names_a_video, videos_in
 
 MAX_EXAMPLES = 2000
 
@@ -97,7 +97,7 @@ def _in_folder(folder: File, actions: ActionList) -> Iterator[tuple[str, int]]:
     matcher, labels, strays = Matcher(actions), {}, []
     for entry in entries:
         if not entry.is_dir():
-            strays += [entry.name] * entry.name.lower().endswith(VIDEO_SUFFIXES)
+            strays += [entry.name] * names_a_video(entry.name)
         elif (label := matcher.place(entry.name, entry)) is not None or means_none(entry.name):
             labels[os.fspath(entry)] = NONE if label is None else label
         else:
