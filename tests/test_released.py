@@ -1,5 +1,6 @@
 """What users stored with earlier releases. The files in `released` were written by 0.4.0."""
 
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -65,3 +66,37 @@ def test_corrections_of_format_1_open_and_newer_ones_are_left_alone(serve):
     sql(file, "PRAGMA user_version = 2")
     with pytest.raises(gerund.GerundError, match="a newer gerund wrote"):
         serve(RELEASED)
+
+
+def test_features_and_texts_keep_the_keys_that_they_were_stored_under(tiny, paper, clips):
+    video, options = clips / "red.mp4", {"models": tiny, "device": "cpu", "engine": "torch"}
+    recognizer = gerund.Recognizer("red, blue", "default+colour", descriptors=Colour, **options)
+    recognizer.label(video)
+    recognizer.timeline(video, region="0,0,16,16")
+    gerund.search("red", video, keyframes_only=True, **options)
+    paper({"red": "The screen is all red.", "blue": "The screen is all blue."}).label(video)
+
+    def stored(query):
+        """A toy model's revision and the hashes of texts differ from run to run."""
+        return {re.sub("[0-9a-f]{32}", "#", "|".join(row)) for row in sql(store_file(), query)}
+
+    assert stored("SELECT descriptor FROM descriptions") == {
+        "appearance/#/torch-fp32/2x32-squash-thrifty/r1",
+        "appearance/#/torch-fp32/2x32-squash-0,0,16,16-thrifty/r1",
+        "appearance/#/torch-fp32/1x32-squash-key-thrifty/r1",
+        "motion/#/torch-fp32/4x32-crop-thrifty/r1",
+        "motion/#/torch-fp32/4x32-crop-0,0,16,16-thrifty/r1",
+        "own/colour/Colour/1/2x8-squash/r1",
+        "own/colour/Colour/1/2x8-squash-0,0,16,16/r1",
+        "changes1/13x64-squash-glimpse/r1",
+        "pages1/1024x2500/appearance/#/torch-fp32/1x32-squash-key-thrifty/r1",
+        "objects/#/torch-fp32/cut0/1x32-squash/r1",
+        "captions1/#/torch-fp32/3x32-squash/r1",
+    }
+    assert stored("SELECT model, text FROM texts WHERE text NOT LIKE '%blue%'") == {
+        '#/torch-fp32|["red"]',
+        '#/torch-fp32|["red.", "a photo of red.", "a video of a person red.", '
+        '"someone is performing the action of red."]',
+        *(f"#/torch-fp32|{each}:#" for each in ("captions", "classifier", "sentences")),
+        "#/torch-fp32|similarities:#",
+    }
