@@ -8,7 +8,7 @@ import clip_sets
 from clip_sets import SETS, print_heading, print_row
 
 import gerund
-from gerund.evaluation.metrics import wilson
+from gerund.tasks.evaluation.metrics import wilson
 
 
 def main() -> None:

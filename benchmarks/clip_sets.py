@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gerund import read_actions
-from gerund.actions.words import letters_of
+from gerund.io.language import letters_of
 
 SETS = ("ucf101", "kinetics400", "jhmdb", "ucf101-stills")
 
@@ -55,8 +55,8 @@ def outside_share(actions: int) -> float:
     return 0.5 * min(5 / actions, 1) ** 0.5
 
 
-def arguments(description: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=description)
+def arguments(features: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(features=features)
     parser.add_argument("data", type=Path, help="the folder that holds clips/ and actions/")
     return parser
 

@@ -15,7 +15,7 @@ from clip_sets import print_heading, print_row
 from memory import distinct_copies
 from processes import GERUND, empty_store
 
-from gerund.models.engine import cores
+from gerund.threads import cores
 
 
 def main() -> None:

@@ -11,23 +11,23 @@ import numpy as np
 from clip_sets import print_heading, print_row
 from processes import apart, empty_store, peak_and_seconds
 
-from gerund.changes import UNEVENNESS
-from gerund.descriptors.juror import Setup
-from gerund.ensemble import Ensemble
-from gerund.evaluation.datasets import datasets
-from gerund.methods import parse_method, toolkit_for
-from gerund.settings import Settings
-from gerund.shelf import stored_key
-from gerund.store import SpanDescription, Store
+from gerund.descriptors.base import DescriptorContext
+from gerund.features.cache import stored_key
+from gerund.features.changes import UNEVENNESS
+from gerund.scoring.ensemble import Ensemble
+from gerund.scoring.methods import parse_method
+from gerund.store import Features, Store
+from gerund.tasks.evaluation.datasets import datasets
+from gerund.types import Settings
 from gerund.video.identity import Stamp
 from gerund.video.sampling import label_spans
-from gerund.video.source import Extent
+from gerund.video.source import VideoInfo
 
 SECONDS = 10
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(features=__doc__)
     parser.add_argument("--videos", type=int, default=250_000)
     parser.add_argument("--methods", nargs="*", default=["default", "paper"])
     options = parser.parse_args()
@@ -46,12 +46,12 @@ def fill_store(folder: Path, count: int, methods: list[str]) -> None:
     (span,), classes = label_spans(SECONDS), datasets()["kinetics400"].classes
     samples = {}  # By key, what one description looks like.
     for method in map(parse_method, methods):
-        setup = Setup(toolkit_for(method, {}, "en", "auto", "auto"), Settings())
-        for descriptor in Ensemble(method, setup).descriptors.values():
-            for describer in descriptor.describers:
-                view = describer.view(span)
+        context = DescriptorContext(toolkit_for(method, {}, "en", "auto", "auto"), Settings())
+        for descriptor in Ensemble(method, context).descriptors.values():
+            for extractor in descriptor.extractors:
+                view = extractor.view(span)
                 black = np.zeros((view.frames, view.framing.side, view.framing.side, 3), np.uint8)
-                samples[stored_key(describer, span)] = describer.describe(black)
+                samples[stored_key(extractor, span)] = extractor.describe(black)
     random = np.random.default_rng(0)
     for name in classes:
         (folder / name).mkdir(parents=True)
@@ -59,15 +59,15 @@ def fill_store(folder: Path, count: int, methods: list[str]) -> None:
         for number in range(count):
             (file := folder / classes[number % len(classes)] / f"{number}.mp4").write_text("video")
             store.put_file(str(file), Stamp.of(str(file)), video := f"{number:032x}")
-            store.put_extent(video, Extent(SECONDS))
+            store.put_info(video, VideoInfo(SECONDS))
             for key, sample in samples.items():
                 if sample.dtype.kind == "U":  # Few distinct captions, since each must be embedded.
                     array = np.array([f"A person is {random.choice(classes)} outdoors."] * 3)
                 else:
                     array = random.standard_normal(sample.shape, np.float32).astype(sample.dtype)
-                store.put_description(video, key, span, SpanDescription(array, is_damaged=False))
-            even = SpanDescription(np.zeros(2, np.float16), is_damaged=False)
-            store.put_description(video, stored_key(UNEVENNESS, span), span, even)
+                store.put_features(video, key, span, Features(array, is_damaged=False))
+            even = Features(np.zeros(2, np.float16), is_damaged=False)
+            store.put_features(video, stored_key(UNEVENNESS, span), span, even)
 
 
 if __name__ == "__main__":

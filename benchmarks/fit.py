@@ -15,17 +15,16 @@ import idle_footage
 from clip_sets import SETS, print_heading, reworded
 from fitting import held_out
 from fitting.calibrating import Idle, calibrate, gather
-from fitting.tasks import ENSEMBLE, Juror, summarise, task_of
+from fitting.tasks import ENSEMBLE, BaseDescriptor, pool, task_of
 from fitting.tuning import BEST, DEFAULT, Wordings, tune_descriptions, tune_examples, tune_names
 
 from gerund import Settings
-from gerund.actions.action_list import action_list
-from gerund.actions.descriptions import with_descriptions
-from gerund.background.embeddings import SHIPPED, file_name
-from gerund.background.vocabulary import vocabulary
-from gerund.descriptors.similarity import Prompted
-from gerund.fitted import FITTED_FILE, TUNING
-from gerund.folders import converted_folder
+from gerund.descriptors.background.embeddings import SHIPPED, file_name
+from gerund.descriptors.background.vocabulary import vocabulary
+from gerund.descriptors.clip import ClipDescriptor
+from gerund.descriptors.fitted import FITTED_FILE, HYPERPARAMETERS
+from gerund.files import converted_folder
+from gerund.io.actions import action_list, with_descriptions
 
 _ENGLISH = (DEFAULT, BEST, "appearance", "motion", "appearance+detail")
 _PAPERS = ("objects+sentences", "objects", "sentences")
@@ -66,7 +65,9 @@ def main() -> None:
     ]
 
     print_heading(*_CHOICE)
-    tuning = tune_descriptions(tune_names(TUNING, tasks, english, translated), described)
+    hyperparameters = tune_descriptions(
+        tune_names(HYPERPARAMETERS, tasks, english, translated), described
+    )
 
     print_heading("Descriptors", "Held-out set", *held_out.HEADINGS)
     calibrations = {"english": {}, "foreign": {}}
@@ -75,22 +76,22 @@ def main() -> None:
         ("foreign", _FOREIGN, foreign),
     ):
         for names in choices:
-            juror = Juror(names, tuning)
+            juror = BaseDescriptor(names, hyperparameters)
             evidence = [*gather(juror, own, idle)]
             calibrations[group][names] = calibrate(evidence)
             if names in (DEFAULT, BEST):
                 held_out.report(names, juror, own, evidence)
 
     print_heading(*_CHOICE)
-    tuning = tune_examples(tuning, tasks, calibrations["english"][DEFAULT])
-    fitted = {"tuning": tuning, "calibrations": calibrations}
+    hyperparameters = tune_examples(hyperparameters, tasks, calibrations["english"][DEFAULT])
+    fitted = {"tuning": hyperparameters, "calibrations": calibrations}
     FITTED_FILE.write_text(json.dumps(fitted, indent=1, default=asdict) + "\n")
 
 
 def ship_embeddings() -> None:
     """A fit embeds the phrases if no shipped file is current, and leaves them in the cache."""
-    Juror(BEST, TUNING)(action_list("walking"))
-    prompted = [each for each in ENSEMBLE.descriptors.values() if isinstance(each, Prompted)]
+    BaseDescriptor(BEST, HYPERPARAMETERS)(action_list("walking"))
+    prompted = [each for each in ENSEMBLE.descriptors.values() if isinstance(each, ClipDescriptor)]
     current = {file_name(each.encoder, each.background_templates) for each in prompted}
     for name in current - {file.name for file in SHIPPED.iterdir()}:
         shutil.copy(next(converted_folder().glob(f"*/{name}")), SHIPPED)
@@ -105,7 +106,7 @@ def idle_summaries(scenes: Path) -> Idle:
     kinds = idle_footage.blanks(seed=0), idle_footage.scenes(scenes), cards
     with tempfile.TemporaryDirectory() as folder:
         files = (idle_footage.as_videos(own, Path(folder, str(at))) for at, own in enumerate(kinds))
-        return Idle(*map(summarise, files))
+        return Idle(*map(pool, files))
 
 
 if __name__ == "__main__":

@@ -15,17 +15,16 @@ import numpy as np
 from clip_sets import SETS, print_heading, print_row
 
 import gerund
-from gerund.models.classifier import CLASSIFIER, Classifier
-from gerund.models.devices import choose_engine
-from gerund.models.embedder import EMBEDDER, Embedder
-from gerund.models.toolkit import Toolkit
-from gerund.observers.activitynet import Event
-from gerund.observers.observer_file import OBSERVER_FILE, read_card
-from gerund.observers.transformer import CaptionTransformer, load_transformer
-from gerund.training.corpus import Captioned
-from gerund.training.epochs import mean_loss
-from gerund.training.examples import Example, gather_examples
-from gerund.vectors import Array
+from gerund.descriptors.paper.objects import CLASSIFIER, ObjectClassifier
+from gerund.descriptors.paper.observer_file import OBSERVER_FILE, read_card
+from gerund.descriptors.paper.transformer import CaptionTransformer, load_transformer
+from gerund.io.activitynet import Event
+from gerund.linalg import Array
+from gerund.models.backends.base import choose_engine
+from gerund.models.encoders import EMBEDDER, SentenceEncoder
+from gerund.models.pool import ModelPool
+from gerund.tasks.training.data import Captioned, Example, gather_examples
+from gerund.tasks.training.trainer import mean_loss
 
 TEST_SHARE = 0.25
 
@@ -37,16 +36,16 @@ def main() -> None:
     shuffler = random.Random(options.seed)
     videos = [video for name in SETS for video in clip_sets.load(options.data, name).videos]
     training, test = split(captioned(videos), shuffler)
-    toolkit = Toolkit(choose_engine(), {})
-    embedder = toolkit.runner(Embedder, EMBEDDER)
+    model_pool = ModelPool(choose_engine(), {})
+    embedder = model_pool.runner(SentenceEncoder, EMBEDDER)
 
     observer = trained(training, options.seed)
     others = shuffler.sample(training, len(training))
     mismatched = [replace(a, events=b.events) for a, b in zip(training, others, strict=True)]
     control = trained(mismatched, options.seed)
     with tempfile.TemporaryFile() as scratch:
-        watcher = toolkit.runner(Classifier, CLASSIFIER).watcher()
-        own = list(gather_examples(test, watcher, scratch, use_store=True)[0].values())
+        extractor = model_pool.runner(ObjectClassifier, CLASSIFIER).extractor()
+        own = list(gather_examples(test, extractor, scratch, use_store=True)[0].values())
         swapped = [
             [Example(each.caption, other[0].features) for each in clip]
             for clip, other in zip(own, shuffler.sample(own, len(own)), strict=True)
@@ -106,7 +105,7 @@ def trained(clips: list[Captioned], seed: int) -> CaptionTransformer:
 
 
 def measure(
-    network: CaptionTransformer, clips: list[list[Example]], embedder: Embedder
+    network: CaptionTransformer, clips: list[list[Example]], embedder: SentenceEncoder
 ) -> tuple[Array, Array]:
     """For each clip: the loss on its captions, and how near to them the network's own comes."""
     losses = [mean_loss(network, clip, len(clip)) for clip in clips]

@@ -12,13 +12,13 @@ from sentence_transformers import SentenceTransformer
 from torch.nn.functional import cross_entropy, gelu
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
-from gerund.descriptors.soft_labels import NAME_TEMPLATES
+from gerund.descriptors.paper.class_texts import NAME_TEMPLATES
+from gerund.descriptors.paper.observers import QUESTIONS
+from gerund.descriptors.paper.wordnet import definition_vectors
+from gerund.models.backends.base import choose_engine
 from gerund.models.captioner import MAX_TOKENS
-from gerund.models.devices import choose_engine
-from gerund.models.embedder import Embedder
+from gerund.models.encoders import SentenceEncoder
 from gerund.models.registry import MODELS
-from gerund.models.wordnet import definition_vectors
-from gerund.observers.pretrained import QUESTIONS
 from gerund.video.sampling import label_spans
 
 CLASSIFIER, EMBEDDER = MODELS["vit-base-21k"], MODELS["paraphrase-minilm"]
@@ -41,7 +41,7 @@ def paper(actions: list[str], precision: str, device: str = "cpu") -> Labeller:
         [each.format(action.lower()) for action in actions for each in NAME_TEMPLATES]
     )
     # Taken from gerund, since making them takes minutes and is not timed.
-    objects = definition_vectors(21843, Embedder(EMBEDDER, choose_engine("cpu")), False)
+    objects = definition_vectors(21843, SentenceEncoder(EMBEDDER, choose_engine("cpu")), False)
     names = sentences.view(len(actions), len(NAME_TEMPLATES), -1).mean(1)
     affinity = _sparse(torch.nn.functional.normalize(names) @ torch.tensor(objects).T, 20)
     layer = _trained(sentences, len(actions))
@@ -52,8 +52,8 @@ def paper(actions: list[str], precision: str, device: str = "cpu") -> Labeller:
         pixels = torch.tensor(np.stack(seconds)).to(device).permute(0, 3, 1, 2) / 127.5 - 1
         seen = _sparse(classifier(pixels.to(dtype)).float().mean(0).softmax(0).cpu(), 100)
         said = " ".join(text for frames in asked for text in caption(frames)).lower()
-        votes = affinity @ seen, _sparse(gelu(layer(4 * embed([said])))[0].softmax(0), 10)
-        return actions[int(sum(each / each.sum().clamp(min=1e-12) for each in votes).argmax())]
+        scores_of = affinity @ seen, _sparse(gelu(layer(4 * embed([said])))[0].softmax(0), 10)
+        return actions[int(sum(each / each.sum().clamp(min=1e-12) for each in scores_of).argmax())]
 
     return label
 

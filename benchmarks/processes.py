@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
-from gerund.folders import converted_folder, make_converted_folder
+from gerund.files import converted_folder, make_converted_folder
 
 GERUND = (sys.executable, "-m", "gerund")
 

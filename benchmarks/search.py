@@ -11,16 +11,16 @@ from clip_sets import SETS, print_heading, print_row
 from processes import apart, empty_store, peak_and_seconds
 
 import gerund
-from gerund.descriptors.juror import Setup
-from gerund.ensemble import Ensemble
-from gerund.job import Job
-from gerund.methods import parse_method, toolkit_for
-from gerund.searching.catalogue import PAGE_WINDOWS, Catalogue, Page
+from gerund.descriptors.base import DescriptorContext
+from gerund.linalg import unit
+from gerund.scoring.ensemble import Ensemble
+from gerund.scoring.methods import parse_method
 from gerund.store import Store
-from gerund.vectors import unit
+from gerund.tasks.search_index import SHARD_WINDOWS, Shard, VectorIndex
 from gerund.video.identity import Stamp
 from gerund.video.sampling import window_count, windows
-from gerund.video.source import Extent
+from gerund.video.source import VideoInfo
+from gerund.web.jobs import Job
 
 TOP, VECTOR_SIZE = 4, 768 + 512
 
@@ -65,17 +65,17 @@ def report_speed() -> None:
 
 def fill_store(folder: Path, videos: int, seconds: int) -> None:
     method, random = parse_method("default"), np.random.default_rng(0)
-    setup = Setup(toolkit_for(method, {}, "en", "auto", "auto"), gerund.Settings())
+    context = DescriptorContext(toolkit_for(method, {}, "en", "auto", "auto"), gerund.Settings())
     folder.mkdir()
     with closing(Store()) as store:
-        catalogue = Catalogue(store, Job(Ensemble(method, setup).descriptors, windows, True))
+        catalogue = VectorIndex(store, Job(Ensemble(method, context).descriptors, windows, True))
         for number in range(videos):
             (file := folder / f"{number}.mp4").write_text("video")
             store.put_file(str(file), Stamp.of(str(file)), content := f"{number:032x}")
-            store.put_extent(content, Extent(seconds))
+            store.put_info(content, VideoInfo(seconds))
             vectors = unit(random.standard_normal((window_count(seconds), VECTOR_SIZE), np.float32))
-            for first in range(0, len(vectors), PAGE_WINDOWS):
-                catalogue.put(content, Page.of(first, vectors[first : first + PAGE_WINDOWS]))
+            for first in range(0, len(vectors), SHARD_WINDOWS):
+                catalogue.put(content, Shard.of(first, vectors[first : first + SHARD_WINDOWS]))
 
 
 if __name__ == "__main__":

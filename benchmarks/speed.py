@@ -7,8 +7,6 @@ import clip_sets
 from racing import batches, commands
 from racing.contenders import Machine
 
-from gerund.cli.options import chosen_models
-
 PARTS = ("small", "large", "paper", "one", "stored", "long")
 
 

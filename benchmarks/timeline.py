@@ -15,8 +15,8 @@ from clip_sets import SETS, print_heading, print_row
 from joined_videos import Clip, Joined, Part, in_a_scene, join, random_film, write
 
 import gerund
-from gerund.judging.segmenting import Costs
-from gerund.timelines import following
+from gerund.scoring.segmentation import Costs
+from gerund.tasks import timeline as following
 
 BOX = (360, 160, 240, 180)
 

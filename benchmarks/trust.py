@@ -17,10 +17,9 @@ import numpy as np
 from clip_sets import SETS, ClipSet, print_heading, print_row, reworded
 
 import gerund
-from gerund.actions.words import as_words
-from gerund.background.kinship import kin_of
-from gerund.background.vocabulary import vocabulary
-from gerund.evaluation.metrics import calibration_error
+from gerund.descriptors.background.vocabulary import synonyms_of, vocabulary
+from gerund.io.language import as_words
+from gerund.tasks.evaluation.metrics import calibration_error
 
 
 class Answer(NamedTuple):
@@ -162,8 +161,8 @@ def report_pairs(clips: ClipSet, count: int) -> None:
             shown = set(offered[: 1 if layout == "One clip" else 2])
             present = {each.action for each in recognizer.label(join(*both)).present}
             tallies[layout].append((len(present & shown), len(shown), len(present)))
-    for layout, tally in tallies.items():
-        right, shown, named = np.sum(tally, axis=0)
+    for layout, fused in tallies.items():
+        right, shown, named = np.sum(fused, axis=0)
         print_row(layout, f"{100 * right / shown:.1f}", f"{100 * right / named:.1f}")
 
 
@@ -178,8 +177,10 @@ def frames_of(video: Path) -> np.ndarray:
 def unlisted_in(actions: Sequence[str]) -> set[str]:
     """Those whose words no background phrase has."""
     words = [*map(as_words, actions)]
-    kin = kin_of(words, np.zeros((len(words), len(vocabulary().names))), least_closeness=1)
-    return {action for action, own in zip(actions, kin, strict=True) if not own.any()}
+    synonyms = synonyms_of(
+        words, np.zeros((len(words), len(vocabulary().names))), least_closeness=1
+    )
+    return {action for action, own in zip(actions, synonyms, strict=True) if not own.any()}
 
 
 def mixed(found: Sequence[Answer], outside: float) -> list[Answer]:

@@ -143,10 +143,12 @@ def made(tmp_path_factory):
 @pytest.fixture
 def described(monkeypatch):
     """The spans whose pictures are asked for."""
-    from gerund.video.file import VideoFile
+    from gerund.video.reader import VideoFile
 
-    spans, shoot = [], VideoFile.shoot
-    monkeypatch.setattr(VideoFile, "shoot", lambda *call: spans.extend(call[1]) or shoot(*call))
+    spans, read_frames = [], VideoFile.read_frames
+    monkeypatch.setattr(
+        VideoFile, "shoot", lambda *call: spans.extend(call[1]) or read_frames(*call)
+    )
     return spans
 
 
@@ -206,14 +208,14 @@ def serve(tiny):
 @pytest.fixture
 def gate(monkeypatch):
     """Videos with `slow` in their names are not decoded until it is set."""
-    from gerund.video.file import VideoFile
+    from gerund.video.reader import VideoFile
 
-    opening, shoot = Event(), VideoFile.shoot
+    opening, read_frames = Event(), VideoFile.read_frames
 
     def held(file, wanted):
         if "slow" in Path(file.path).name and current_thread().name.startswith("gerund"):
             assert opening.wait(60)
-        return shoot(file, wanted)
+        return read_frames(file, wanted)
 
     monkeypatch.setattr(VideoFile, "shoot", held)
     yield opening

@@ -1,14 +1,12 @@
 """Small videos, written with PyAV, whose pictures say which way is up and what time it is."""
 
 from fractions import Fraction
-from threading import Event
 
 import av
 import numpy as np
 
-from gerund.video.file import VideoFile
-from gerund.video.framing import Framing
-from gerund.video.sampling import View, label_spans
+from gerund.video.reader import VideoFile
+from gerund.video.sampling import FrameSpec, Framing, label_spans
 
 RATE = 25
 BITS = 12
@@ -108,12 +106,12 @@ def sequence(*parts):
 
 def look(path, frames=8, framing=WHOLE):
     """A file's extent, and the shot of each span that `label` would look at."""
-    file = VideoFile(str(path), Event())
+    file = VideoFile(str(path))
     try:
-        extent = file.extent()
-        views = [View(frames, framing)]
-        return extent, [
-            shot for (shot,) in file.shoot(dict.fromkeys(label_spans(extent.duration), views))
+        info = file.info()
+        specs = [FrameSpec(frames, framing)]
+        return info, [
+            shot for (shot,) in file.read_frames(dict.fromkeys(label_spans(info.duration), specs))
         ]
     finally:
         file.close()

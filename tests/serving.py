@@ -9,10 +9,10 @@ import httpx2
 import uvicorn
 
 from gerund.web.app import create_app
-from gerund.web.asking import Asker
 from gerund.web.corrections import Corrections
+from gerund.web.jobs import Jobs
 from gerund.web.library import Library
-from gerund.web.tasks import Tasks
+from gerund.web.service import Service
 
 TOKEN = "open-sesame"
 
@@ -25,9 +25,9 @@ class Client(httpx2.Client):
     def start(self, kind, **body):
         return self.post(f"/api/tasks/{kind}", json=body).raise_for_status().json()["id"]
 
-    def until(self, task, is_ready=lambda report: report["state"] != "running"):
+    def until(self, job, is_ready=lambda report: report["state"] != "running"):
         for _ in range(6000):
-            if is_ready(report := self.get(f"/api/tasks/{task}").json()):
+            if is_ready(report := self.get(f"/api/tasks/{job}").json()):
                 return report
             time.sleep(0.01)
         raise TimeoutError(report)
@@ -43,10 +43,10 @@ class Client(httpx2.Client):
 def running(folder, models, **options):
     library, corrections = Library(folder and str(folder), 1), Corrections()
     usual = {"method": "default", "language": "en", "device": "cpu", "engine": "auto"}
-    asker = Asker(library, corrections, usual | {"models": models} | options)
-    with socket.create_server(("127.0.0.1", 0)) as listener, closing(Tasks()) as tasks:
+    service = Service(library, corrections, usual | {"models": models} | options)
+    with socket.create_server(("127.0.0.1", 0)) as listener, closing(Jobs()) as jobs:
         config = uvicorn.Config(
-            create_app(library, corrections, asker, tasks, TOKEN), log_config=None
+            create_app(library, corrections, service, jobs, TOKEN), log_config=None
         )
         config.timeout_graceful_shutdown = 1
         server = uvicorn.Server(config)

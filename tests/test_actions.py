@@ -9,13 +9,11 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from gerund import UsageError, read_actions
-from gerund.actions.action_list import MAX_ACTIONS, action_list, query_list
-from gerund.actions.descriptions import with_descriptions
-from gerund.actions.files import PARSERS
-from gerund.actions.lines import HEADINGS
-from gerund.actions.typed import parse_typed
-from gerund.actions.words import as_words
-from gerund.text_files import text_lines
+from gerund.io.action_files import PARSERS
+from gerund.io.action_text import HEADINGS, parse_typed
+from gerund.io.actions import MAX_ACTIONS, action_list, query_list, with_descriptions
+from gerund.io.language import as_words
+from gerund.io.text import text_lines
 
 TWO = ["surfing", "walking a dog"]
 

@@ -11,9 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gerund import UsageError
-from gerund.fitted import CALIBRATIONS
-from gerund.judging.calibration import calibration_for, presence_log_odds
-from gerund.judging.signs import Signs
+from gerund.descriptors.fitted import CALIBRATIONS
+from gerund.scoring.open_set import OpenSetFeatures, calibration_for, presence_log_odds
 
 LAX, STRICT = 1e-12, 1 - 1e-12
 ALL = [each for group in CALIBRATIONS.values() for each in group.values()]
@@ -35,9 +34,9 @@ def test_the_scores_and_none_of_these_add_up_to_one(recognizer):
 
 
 def test_the_strictness_is_the_least_chance_that_any_action_is_shown(recognizer):
-    chance = 1 - recognizer(strictness=STRICT).label(plain("red")).score
+    prob = 1 - recognizer(strictness=STRICT).label(plain("red")).score
 
-    below, above = (recognizer(strictness=chance * f).label(plain("red")) for f in (0.9, 1.1))
+    below, above = (recognizer(strictness=prob * f).label(plain("red")) for f in (0.9, 1.1))
 
     assert (below.action, above.action) == ("red", None)
 
@@ -100,15 +99,19 @@ def test_an_explanation_of_none_names_what_suits_better(paper):
     assert none.explanation.decided.action == "red"
 
 
-signs = st.floats(-200, 200).map(lambda sign: np.array([sign]))
+open_set = st.floats(-200, 200).map(lambda sign: np.array([sign]))
 
 
-@given(st.sampled_from(ALL), st.builds(Signs, signs, signs, signs, signs), st.integers(1, 10_000))
+@given(
+    st.sampled_from(ALL),
+    st.builds(OpenSetFeatures, open_set, open_set, open_set, open_set),
+    st.integers(1, 10_000),
+)
 def test_presence_is_finite_and_follows_the_signs(calibration, usual, count):
     def odds(**changes):
         return presence_log_odds(calibration, usual._replace(**changes), (1, count))[0]
 
-    assert np.isfinite([odds(), odds(**dict.fromkeys(Signs._fields))]).all()
+    assert np.isfinite([odds(), odds(**dict.fromkeys(OpenSetFeatures._fields))]).all()
     for sign, step in {"offered": 1, "footage": 1, "activity": 1, "lettering": -1}.items():
         assert odds(**{sign: getattr(usual, sign) + step}) >= odds()
 

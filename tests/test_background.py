@@ -3,21 +3,26 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gerund.actions.action_list import action_list
-from gerund.background.embeddings import Background
-from gerund.background.grammar import as_gerund
-from gerund.background.kinship import kin_of, rivals_of
-from gerund.background.vocabulary import idle_phrases, parse_vocabulary, vocabulary
-from gerund.descriptors.phrasebook import Phrasebook, phrasebook_of
-from gerund.fitted import TUNING
-from gerund.vectors import unit
+from gerund.descriptors.background.embeddings import Background
+from gerund.descriptors.background.vocabulary import (
+    as_gerund,
+    idle_phrases,
+    negatives_of,
+    parse_vocabulary,
+    synonyms_of,
+    vocabulary,
+)
+from gerund.descriptors.fitted import HYPERPARAMETERS
+from gerund.descriptors.text_head import ZeroShotHead, zero_shot_head
+from gerund.io.actions import action_list
+from gerund.linalg import unit
 
 PHRASES = np.array(vocabulary().phrases)
 
 
-def kin(action, closest=None, closeness=0.9):
+def synonyms(action, closest=None, closeness=0.9):
     row = closeness * (closest == PHRASES)
-    return set(PHRASES[kin_of([action], row[np.newaxis], 0.6)[0]])
+    return set(PHRASES[synonyms_of([action], row[np.newaxis], 0.6)[0]])
 
 
 def test_a_phrase_covers_those_under_it_wherever_they_stand():
@@ -88,21 +93,21 @@ def test_only_the_first_word_ever_changes(text):
     ],
 )
 def test_an_action_owns_what_means_the_same_or_is_narrower(action, owned, not_owned):
-    assert owned <= kin(action)
-    assert not not_owned & kin(action)
+    assert owned <= synonyms(action)
+    assert not not_owned & synonyms(action)
 
 
 def test_the_closest_phrase_is_owned_only_if_close_and_not_broader():
-    assert "tap dancing" in kin("boogieing", "dancing")
-    assert kin("boogieing", "dancing", closeness=0.5) == set()
-    assert kin("irish dancing", "dancing") == set()
-    assert "snowboarding" not in kin("skiing", "snowboarding")
+    assert "tap dancing" in synonyms("boogieing", "dancing")
+    assert synonyms("boogieing", "dancing", closeness=0.5) == set()
+    assert synonyms("irish dancing", "dancing") == set()
+    assert "snowboarding" not in synonyms("skiing", "snowboarding")
 
 
 def test_neither_kin_nor_broader_phrases_are_rivals():
-    rivals = set(PHRASES[rivals_of(PHRASES == "playing tennis")])
+    negatives = set(PHRASES[negatives_of(PHRASES == "playing tennis")])
 
-    assert set(PHRASES) - rivals == {
+    assert set(PHRASES) - negatives == {
         "playing tennis",
         "playing a racket sport",
         "playing a ball game",
@@ -113,18 +118,18 @@ def test_neither_kin_nor_broader_phrases_are_rivals():
 
 def test_kin_add_their_weight_to_an_action():
     actions, phrases = np.log(np.float32([[2], [3]])), np.log(np.float32([[10], [20], [99]]))
-    book = Phrasebook(
+    head = ZeroShotHead(
         actions, Background(phrases, None), np.array([[1, 1, 0], [0, 0, 0]], bool), 0.5
     )
 
-    assert np.exp(book([np.float32([1])])) == pytest.approx(np.array([[2 + 5 + 10, 3]]))
+    assert np.exp(head([np.float32([1])])) == pytest.approx(np.array([[2 + 5 + 10, 3]]))
 
 
 def test_a_broader_action_owns_all_of_anothers_phrases_and_more():
-    kin = np.array([[1, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 1], [0, 0, 0]], bool)
-    book = Phrasebook(None, Background(np.eye(3), None), kin, 1)
+    synonyms = np.array([[1, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 1], [0, 0, 0]], bool)
+    head = ZeroShotHead(None, Background(np.eye(3), None), synonyms, 1)
 
-    assert np.argwhere(book.broader_than(np.arange(5))).tolist() == [[0, 2], [1, 2]]
+    assert np.argwhere(head.broader_than(np.arange(5))).tolist() == [[0, 2], [1, 2]]
 
 
 def test_sentences_nudge_a_telling_name_and_replace_an_empty_one():
@@ -133,11 +138,11 @@ def test_sentences_nudge_a_telling_name_and_replace_an_empty_one():
     name, other = unit(random.normal(size=(2, 512)))
     sentences = [unit(name + other)[np.newaxis], unit(other - 0.1 * name)[np.newaxis], other[:0]]
 
-    book = phrasebook_of(
-        action_list("a, b, c"), np.stack([name] * 3), background, TUNING, sentences
+    head = zero_shot_head(
+        action_list("a, b, c"), np.stack([name] * 3), background, HYPERPARAMETERS, sentences
     )
 
-    nudged, replaced, kept = book.actions
+    nudged, replaced, kept = head.actions
     assert name @ other < nudged @ other < 0.3
     assert replaced @ other > 0.99
     assert np.array_equal(kept, name)

@@ -9,9 +9,9 @@ import torch
 from footage import COLOURS, plain
 
 from gerund import ModelError
-from gerund.models import torch_engine
-from gerund.models.batching import Batcher
-from gerund.models.towers.base import PictureTower
+from gerund.models.backends import torch as torch_engine
+from gerund.models.backends.torch import Batcher
+from gerund.models.towers.base import FrameTower
 
 
 def test_calls_that_come_during_a_batch_share_the_next_and_get_their_own_rows():
@@ -54,7 +54,7 @@ def device(monkeypatch):
     class Device:
         room, sizes, filled = 8, [], []
 
-    def forward(tower, pictures, real=PictureTower.forward):
+    def forward(tower, pictures, real=FrameTower.forward):
         Device.sizes.append(len(pictures))
         if len(pictures) > Device.room:
             raise torch.OutOfMemoryError
@@ -63,7 +63,7 @@ def device(monkeypatch):
 
     monkeypatch.setattr(torch_engine, "batch_size", lambda _: 8)
     monkeypatch.setattr(torch_engine, "_BATCHED_SIDE", 32)
-    monkeypatch.setattr(PictureTower, "forward", forward)
+    monkeypatch.setattr(FrameTower, "forward", forward)
     return Device
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from awkward import TRUNCATED, UNREADABLE
 
-from gerund.labelling import Labeller
+from gerund.tasks.label import Labeller
 
 ACTIONS = ("--actions", "red, green, blue")
 

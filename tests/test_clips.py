@@ -18,9 +18,9 @@ from own import Colour
 import gerund
 from gerund import Clip
 from gerund.messages import time_text
-from gerund.video.part import Part, seconds_of
 from gerund.video.sampling import label_windows
-from gerund.video.source import Extent
+from gerund.video.source import VideoInfo
+from gerund.video.time_range import TimeRange, seconds_of
 
 
 @pytest.fixture
@@ -147,10 +147,10 @@ def test_a_time_is_read_as_it_is_written(milliseconds):
 
 @given(st.integers(0, 10**6), st.integers(1, 10**6), st.integers(1, 2 * 10**6))
 def test_a_parts_spans_lie_within_it_and_within_the_video(start, length, rest):
-    part = Part(start / 1000, (start + length) / 1000)
-    extent, spans = part.of(Extent((start + rest) / 1000), label_windows)
+    part = TimeRange(start / 1000, (start + length) / 1000)
+    info, spans = part.of(VideoInfo((start + rest) / 1000), label_windows)
 
-    assert extent.duration == min(length, rest) / 1000
+    assert info.duration == min(length, rest) / 1000
     assert all(start <= each.start_ms < each.end_ms <= start + min(length, rest) for each in spans)
 
 

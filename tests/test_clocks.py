@@ -1,7 +1,6 @@
 """Pictures that stall, sound that drops out or changes, and what a player shows of them."""
 
 from fractions import Fraction
-from threading import Event
 
 import av
 import numpy as np
@@ -14,27 +13,26 @@ from own import Colour
 
 import gerund
 from gerund import Segment, Timeline
-from gerund.video import sound
-from gerund.video.clock import steady_times, without_spikes
-from gerund.video.file import VideoFile
+from gerund.video.index import steady_times, without_spikes
+from gerund.video.reader import VideoFile
 
 RATE = 48_000
 
 
-def record(path, pictures, heard, beep, layout="mono", tracks=1, codec="mp2", first=0):
-    """5 pictures in each of the seconds `pictures`, and sound in the seconds `heard`.
+def record(path, pictures, predictions, beep, layout="mono", tracks=1, codec="mp2", first=0):
+    """5 pictures in each of the seconds `pictures`, and sound in the seconds `predictions`.
 
     The last track has a tone in the second `beep`.
     """
     with av.open(str(path), "w") as output:
         video = add_video(output, "libx264", card(0), rate=5, options={"g": "5", "bf": "0"})
         audio = [output.add_stream(codec, RATE, layout=layout) for _ in range(tracks)]
-        for second in sorted({*pictures, *heard}):
+        for second in sorted({*pictures, *predictions}):
             for number in range(5 * second, 5 * second + 5) if second in pictures else ():
                 frame = av.VideoFrame.from_ndarray(card(second))
                 frame.pts, frame.time_base = 5 * first + number, Fraction(1, 5)
                 output.mux(video.encode(frame))
-            for stream in audio if second in heard else ():
+            for stream in audio if second in predictions else ():
                 tone = np.sin(np.arange(RATE) / 8) * 0.5 * (second == beep and stream is audio[-1])
                 frame = av.AudioFrame.from_ndarray(
                     np.float32([tone] * stream.codec_context.channels), "fltp", layout
@@ -116,17 +114,17 @@ def test_one_damaged_timestamp_is_no_pause():
 
 def test_the_sound_of_a_ts_is_read_only_around_the_clip(tmp_path):
     video = str(record(tmp_path / "long.ts", range(120), range(120), None))
-    index, read = VideoFile(video, Event()).index(), []
+    index, read = VideoFile(video).index(), []
     with av.open(video) as container:
 
-        class Watched:
+        class VideoFeatures:
             def __getattr__(self, name):
                 return getattr(container, name)
 
             def demux(self, *streams):
                 return (read.append(each.pos) or each for each in container.demux(*streams))
 
-        assert [*sound._timed_packets(Watched(), index, container.streams.audio[0], 60, 62)]
+        assert [*sound._timed_packets(VideoFeatures(), index, container.streams.audio[0], 60, 62)]
         positions = np.array([*filter(None, read)]) / container.size
 
     assert 0.35 < positions.min() < positions.max() < 0.7
@@ -163,10 +161,10 @@ def test_a_placeholder_that_is_marked_as_a_keyframe_is_none(tmp_path):
             packet.time_base, packet.is_keyframe = Fraction(1, 25), number < 3
             output.mux(packet)
 
-    extent, (shot,) = look(tmp_path / "xvid.avi", 2)
+    info, (shot,) = look(tmp_path / "xvid.avi", 2)
 
     assert np.abs(top_colours(shot.pictures[0]) - [RED, GREEN]).max() <= 8
-    assert extent.was_misread
+    assert info.was_misread
 
 
 def browser_recording(path):

@@ -13,13 +13,10 @@ import pytest
 from footage import sequence, write
 from own import Colour
 
-from gerund import pipeline
-from gerund.cluster.connection import ClusterError, Seats, seats_in
-from gerund.cluster.worker import Brief, Worker, keys_of
-from gerund.ensemble import PARTS
-from gerund.job import Footage
-from gerund.recipe import Recipe
-from gerund.settings import Settings
+from gerund.features import pipeline
+from gerund.features.inputs import VideoInput
+from gerund.tasks.ray.worker import ClusterError, Worker, WorkerResources, keys_of, worker_resources
+from gerund.types import Settings
 from gerund.video.sampling import windows
 
 RECIPE = Recipe("colour", "en", [Colour], [], [], False, None, Settings(), {}, "cpu", "auto")
@@ -32,22 +29,22 @@ def nodes(*machines):
 @pytest.mark.parametrize(
     ("machines", "needs_gpu", "seats"),
     [
-        ([(1, 0), (1, 0)], False, Seats(2, 1, 0)),
-        ([(0, 0), (32, 0), (16, 0)], False, Seats(6, 8, 0)),
-        ([(2, 0), (64, 0)], False, Seats(8, 8, 0)),
-        ([(12, 0)], False, Seats(2, 6, 0)),
-        ([(4, 0), (32, 4), (16, 1)], True, Seats(5, 8, 1)),
+        ([(1, 0), (1, 0)], False, WorkerResources(2, 1, 0)),
+        ([(0, 0), (32, 0), (16, 0)], False, WorkerResources(6, 8, 0)),
+        ([(2, 0), (64, 0)], False, WorkerResources(8, 8, 0)),
+        ([(12, 0)], False, WorkerResources(2, 6, 0)),
+        ([(4, 0), (32, 4), (16, 1)], True, WorkerResources(5, 8, 1)),
     ],
 )
 def test_machines_are_shared_out(machines, needs_gpu, seats):
-    assert seats_in(nodes(*machines), needs_gpu) == seats
+    assert worker_resources(nodes(*machines), needs_gpu) == seats
 
 
 def test_a_cluster_that_cannot_do_the_work_is_refused():
     with pytest.raises(ClusterError, match="no GPU"):
-        seats_in(nodes((8, 0)), needs_gpu=True)
+        worker_resources(nodes((8, 0)), needs_gpu=True)
     with pytest.raises(ClusterError, match="no node with a CPU"):
-        seats_in(nodes((0, 0)), needs_gpu=False)
+        worker_resources(nodes((0, 0)), needs_gpu=False)
 
 
 @pytest.mark.parametrize("address", ["local", "", "ray://127.0.0.1:10001", "127.0.0.1"])
@@ -67,7 +64,7 @@ def test_a_worker_with_other_models_refuses(monkeypatch):
 
 
 def test_findings_on_another_file_are_not_believed(clips):
-    red, blue = (Footage(str(clips / f"{name}.mp4"), name) for name in ("red", "blue"))
+    red, blue = (VideoInput(str(clips / f"{name}.mp4"), name) for name in ("red", "blue"))
     job = RECIPE.build(True).job
     (findings,) = pipeline.examine([red], replace(job, use_store=False))
 
@@ -75,7 +72,7 @@ def test_findings_on_another_file_are_not_believed(clips):
         pipeline.describe([replace(each, findings=findings) for each in (red, blue)], job)
     ) as results:
         right, wrong = results
-    assert right.summaries["colour"].argmax() == 0
+    assert right.pooled["colour"].argmax() == 0
     assert "the worker read another file" in wrong.error
 
 
@@ -103,12 +100,12 @@ def test_two_nodes_lose_one_and_give_one_machines_answers(clips, tiny, converted
 @pytest.mark.parametrize("seconds", [4, 12])
 def test_a_workers_findings_on_windows_are_stored_whole(tmp_path, seconds, described):
     video = str(write(tmp_path / "a.mp4", sequence(("red", seconds), ("blue", seconds)), rate=1))
-    footage = Footage(video, video)
+    footage = VideoInput(video, video)
     (found,) = pipeline.examine([footage], RECIPE.build(False).job)
     described.clear()
 
     (remote,) = pipeline.describe([replace(footage, findings=found)], RECIPE.build(True).job)
     (stored,) = pipeline.describe([footage], RECIPE.build(True).job)
 
-    assert remote.summaries[PARTS].spans == stored.summaries[PARTS].spans == windows(2 * seconds)
+    assert remote.pooled[PARTS].spans == stored.pooled[PARTS].spans == windows(2 * seconds)
     assert described == []

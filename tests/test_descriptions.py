@@ -12,9 +12,8 @@ from hypothesis import strategies as st
 
 import gerund
 from gerund import Settings, UsageError
-from gerund.actions.action_list import action_list
-from gerund.actions.descriptions import with_descriptions
-from gerund.actions.sentences import split_sentences
+from gerund.io.actions import action_list, with_descriptions
+from gerund.io.language import split_sentences
 
 SENTENCES = (
     "A surfer's board is about 2.5 m long, says Dr. Sea.",

@@ -8,64 +8,55 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gerund.descriptors import sentence_classifier
-from gerund.descriptors.objects import Affinity, Sighting, Spotter, sighting_of
-from gerund.descriptors.sentence_classifier import (
-    LEARNING_RATE,
-    PENALTY,
-    SCALE,
-    gelu,
-    gradient,
-    probabilities,
-    train,
-)
-from gerund.descriptors.sparsity import sparsified
-from gerund.fusion import Vote, add_up
-from gerund.settings import Settings
-from gerund.vectors import unit
-from gerund.watching import Watched, Watcher
+from gerund.descriptors.paper import sentences as sentence_classifier
+from gerund.descriptors.paper.objects import Affinity, ObjectPooler, TopObjects, likeliest_objects
+from gerund.descriptors.paper.sentences import LEARNING_RATE, PENALTY, SCALE, gelu, gradient, train
+from gerund.features.extractor import FrameExtractor, VideoFeatures
+from gerund.linalg import sparsified, unit
+from gerund.scoring.ensemble import Scores, fuse
+from gerund.types import Settings
 
 # s(w(y)) for a board, a wave and a pan, and s(z) for surfing and cooking.
 DEFINITIONS = np.float32([[1, 0], [0.8, 0.6], [0, 1]])
 ACTIONS = np.float32([[0.96, 0.28], [0, 1]])
-SEEN = Sighting(np.array([0, 1, 2]), np.float32([0.5, 0.3, 0.2]))
+SEEN = TopObjects(np.array([0, 1, 2]), np.float32([0.5, 0.3, 0.2]))
 seeds = st.integers(0, 2**32)
 
 
 def shares(*rows, weight=1.0):
-    return Vote(np.array(rows, float), weight, is_probability=True)
+    return Scores(np.array(rows, float), weight, is_probability=True)
 
 
 def logits(*rows, weight=1.0):
-    return Vote(np.array(rows, float), weight, is_probability=False)
+    return Scores(np.array(rows, float), weight, is_probability=False)
 
 
 def test_eq_1_adds_rows_that_sum_to_one():
     # (0.3, 0.1, 0) becomes (0.75, 0.25, 0).
-    tally = add_up([shares([0.3, 0.1, 0]), shares([0.1, 0.7, 0.2])])
+    fused = fuse([shares([0.3, 0.1, 0]), shares([0.1, 0.7, 0.2])])
 
-    assert tally.scores == pytest.approx(np.array([[0.85, 0.95, 0.2]]) / 2)
+    assert fused.scores == pytest.approx(np.array([[0.85, 0.95, 0.2]]) / 2)
 
 
 def test_eq_1_with_the_authors_weights():
-    tally = add_up([shares([0.3, 0.1, 0], weight=0.6), shares([0.1, 0.7, 0.2], weight=0.4)])
+    fused = fuse([shares([0.3, 0.1, 0], weight=0.6), shares([0.1, 0.7, 0.2], weight=0.4)])
 
-    assert tally.scores == pytest.approx(np.array([[0.45 + 0.04, 0.15 + 0.28, 0.08]]))
+    assert fused.scores == pytest.approx(np.array([[0.45 + 0.04, 0.15 + 0.28, 0.08]]))
 
 
 def test_eq_1_gives_a_row_of_zeros_no_vote():
-    tally = add_up([shares([0, 0], [0, 0]), shares([0.2, 0.8], [0, 0])])
-    beside_logits = add_up([shares([0, 0]), logits([math.log(3), 0])])
+    fused = fuse([shares([0, 0], [0, 0]), shares([0.2, 0.8], [0, 0])])
+    beside_logits = fuse([shares([0, 0]), logits([math.log(3), 0])])
 
-    assert tally.scores == pytest.approx(np.array([[0.2, 0.8], [0, 0]]))
+    assert fused.scores == pytest.approx(np.array([[0.2, 0.8], [0, 0]]))
     assert beside_logits.scores == pytest.approx(np.array([[0.75, 0.25]]))
 
 
 def test_eq_1_takes_a_probability_beside_logits_as_its_logarithm():
     # (1, 0) is softened to (0.95, 0.05), odds of 19. With odds of 1/76, their mean is 1/2.
-    tally = add_up([shares([0.4, 0]), logits([0, math.log(76)])])
+    fused = fuse([shares([0.4, 0]), logits([0, math.log(76)])])
 
-    assert tally.scores == pytest.approx(np.array([[1 / 3, 2 / 3]]))
+    assert fused.scores == pytest.approx(np.array([[1 / 3, 2 / 3]]))
 
 
 def test_eq_2():
@@ -83,15 +74,15 @@ def test_eq_3_averages_the_logits_before_the_softmax():
         def logits(self, features):
             return features @ np.float32([[math.log(2), 0], [0, math.log(2)]])
 
-    spotter = Spotter.__new__(Spotter)
-    spotter._classifier, spotter.describers = Head(), [Watcher("key", None, None)]
+    spotter = ObjectPooler.__new__(ObjectPooler)
+    spotter._classifier, spotter.extractors = Head(), [FrameExtractor("key", None, None)]
     spotter._setup = type("Setup", (), {"settings": Settings()})
     # Three frames in two spans, with a mean of (2, 1): odds of 4 to 2.
     spans = {0: np.float16([[6, 0], [0, 0]]), 1: np.float16([[0, 3]])}
 
-    sighting = spotter.summarise(Watched(None, {"key": spans}, None))
+    top_objects = spotter.pool(VideoFeatures(None, {"key": spans}, None))
 
-    assert sighting.probabilities == pytest.approx([2 / 3, 1 / 3])
+    assert top_objects.probabilities == pytest.approx([2 / 3, 1 / 3])
 
 
 def test_eq_4_and_the_sum_over_objects():
@@ -103,11 +94,11 @@ def test_eq_4_and_the_sum_over_objects():
 
 
 def test_eq_5_keeps_a_videos_likeliest_objects_as_they_are():
-    sighting = sighting_of(np.log(np.float32([2, 5, 3])), objects_per_video=2)
+    top_objects = likeliest_objects(np.log(np.float32([2, 5, 3])), objects_per_video=2)
 
-    assert sighting.objects.tolist() == [1, 2]
-    assert sighting.probabilities == pytest.approx([0.5, 0.3])
-    assert Affinity(DEFINITIONS, ACTIONS, 0)([sighting]) == pytest.approx(
+    assert top_objects.objects.tolist() == [1, 2]
+    assert top_objects.probabilities == pytest.approx([0.5, 0.3])
+    assert Affinity(DEFINITIONS, ACTIONS, 0)([top_objects]) == pytest.approx(
         np.array([[0.468 + 0.084, 0.3 + 0.3]])
     )
 
@@ -137,7 +128,7 @@ def test_the_sparse_form_equals_the_dense_equations(seed, per_video, per_action,
     seen = masked(np.exp(mean_logits) / np.exp(mean_logits).sum(), per_video)
     expected = masked(actions @ definitions.T, per_action) @ seen
 
-    found = Affinity(definitions, actions, per_action)([sighting_of(mean_logits, per_video)])
+    found = Affinity(definitions, actions, per_action)([likeliest_objects(mean_logits, per_video)])
 
     assert found[0] == pytest.approx(expected, abs=1e-5)
 
@@ -145,10 +136,14 @@ def test_the_sparse_form_equals_the_dense_equations(seed, per_video, per_action,
 @given(seeds, st.lists(st.booleans(), min_size=1, max_size=4), st.floats(0.01, 100))
 def test_a_sum_ignores_other_videos_and_the_scale_of_the_weights(seed, kinds, factor):
     random = np.random.default_rng(seed)
-    votes = [Vote(sparsified(random.random((3, 6)), 2), random.random() + 0.1, k) for k in kinds]
+    by_descriptor = [
+        Scores(sparsified(random.random((3, 6)), 2), random.random() + 0.1, k) for k in kinds
+    ]
 
-    together = add_up(votes).scores
-    alone = add_up([Vote(v.scores[1:2], factor * v.weight, v.is_probability) for v in votes])
+    together = fuse(by_descriptor).scores
+    alone = fuse(
+        [Scores(v.scores[1:2], factor * v.weight, v.is_probability) for v in by_descriptor]
+    )
 
     assert together.sum(axis=1) == pytest.approx(1)
     assert alone.scores[0] == pytest.approx(together[1])

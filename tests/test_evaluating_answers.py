@@ -10,17 +10,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gerund import UsageError
-from gerund.actions.matching import NONE
-from gerund.evaluation.answers import Heard, answer_figures
-from gerund.evaluation.metrics import calibration_error
-from gerund.evaluation.outcome import ActionFigures
-from gerund.judging.rule import Rule
+from gerund.io.actions import NONE
+from gerund.scoring.decision import DecisionRule
+from gerund.tasks.evaluation.metrics import Predictions, answer_figures, calibration_error
+from gerund.tasks.evaluation.results import ActionFigures
 
 
-def heard(labels, likeliest, presence, strictness=0.5):
+def predictions(labels, likeliest, presence, strictness=0.5):
     labels, likeliest, presence = map(np.array, (labels, likeliest, presence))
     answers = np.where(presence >= strictness, likeliest, NONE)
-    return Heard(labels, answers, np.maximum(presence, 1 - presence), likeliest, presence)
+    return Predictions(labels, answers, np.maximum(presence, 1 - presence), likeliest, presence)
 
 
 @pytest.fixture
@@ -30,9 +29,9 @@ def with_none(labelled):
 
 
 def test_a_worked_case():
-    run = heard([0, 0, 1, NONE, NONE], [0, 1, 1, 0, 0], [0.9, 0.8, 0.72, 0.62, 0.1])
+    run = predictions([0, 0, 1, NONE, NONE], [0, 1, 1, 0, 0], [0.9, 0.8, 0.72, 0.62, 0.1])
 
-    figures = answer_figures([run], ["a", "b", "never seen"], Rule())
+    figures = answer_figures([run], ["a", "b", "never seen"], DecisionRule())
 
     assert figures.by_action == (
         ActionFigures("a", 2, 2, 50, 50),
@@ -53,8 +52,8 @@ def test_the_suggested_strictness_gives_what_it_promises_and_no_worse_f1(seed):
     random = np.random.default_rng(seed)
     run = [0, NONE, *random.integers(-1, 3, 30)], random.integers(3, size=32), random.random(32)
 
-    usual = answer_figures([heard(*run)], "abc", Rule())
-    reused = answer_figures([heard(*run, usual.suggested_strictness)], "abc", Rule())
+    usual = answer_figures([predictions(*run)], "abc", DecisionRule())
+    reused = answer_figures([predictions(*run, usual.suggested_strictness)], "abc", DecisionRule())
 
     def f1(figures):
         return (

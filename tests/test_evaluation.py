@@ -14,15 +14,14 @@ from hypothesis import strategies as st
 
 import gerund
 from gerund import Settings, UsageError
-from gerund.actions.action_list import action_list
-from gerund.descriptors import sentence_classifier
-from gerund.descriptors.sparsity import sparsified, top
-from gerund.evaluation.datasets import datasets
-from gerund.evaluation.metrics import Run, figures, ranked, wilson
-from gerund.evaluation.protocols import choose_protocols
-from gerund.evaluation.published import published
-from gerund.models import registry, toolkit
-from gerund.video.file import VideoFile
+from gerund.descriptors.paper import sentences as sentence_classifier
+from gerund.io.actions import action_list
+from gerund.linalg import sparsified, top
+from gerund.models import pool, registry
+from gerund.tasks.evaluation.datasets import datasets
+from gerund.tasks.evaluation.metrics import Run, figures, ranked, wilson
+from gerund.tasks.evaluation.protocols import choose_protocols, published
+from gerund.video.reader import VideoFile
 
 UCF = datasets()["ucf101"]
 
@@ -161,7 +160,7 @@ def kinetics_trained(monkeypatch):
         model = registry.find_model(name)
         return replace(model, labelled_data=("kinetics400",) * (model.kind == "video-text"))
 
-    monkeypatch.setattr(toolkit, "find_model", find)
+    monkeypatch.setattr(pool, "find_model", find)
 
 
 def test_what_a_model_was_trained_on_is_not_called_zero_shot(evaluate, tmp_path, kinetics_trained):

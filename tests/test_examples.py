@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gerund import UsageError
-from gerund.actions.action_list import action_list
-from gerund.actions.matching import NONE
-from gerund.fitted import TUNING
-from gerund.judging import examples as examples_module
-from gerund.judging.correction import Correction
-from gerund.judging.examples import Examples, find_examples
-from gerund.vectors import unit
+from gerund.descriptors.fitted import HYPERPARAMETERS
+from gerund.io.actions import NONE, action_list
+from gerund.linalg import unit
+from gerund.scoring.adapter import FewShotAdapter
+from gerund.scoring.classifier import Examples
+from gerund.tasks import few_shot as examples_module
+from gerund.tasks.few_shot import find_examples
 
 
 @pytest.fixture
@@ -48,14 +48,14 @@ def test_examples_overrule_the_names(recognizer, clips):
 
 
 def test_examples_move_a_video_to_and_from_none_of_these(recognizer, examples):
-    def chance(**settings):
+    def prob(**settings):
         return recognizer("red", strictness=1e-12, **settings).label(plain("red")).score
 
     folder = examples(red="red")
-    lifted = chance(examples=folder)
+    lifted = prob(examples=folder)
     (folder / "red").rename(folder / "No action")
 
-    assert chance(examples=folder) < chance() < lifted
+    assert prob(examples=folder) < prob() < lifted
 
 
 def test_the_command_takes_a_folder(command, tiny_options, examples, clips):
@@ -109,7 +109,7 @@ def test_bad_examples_are_refused_with_their_cause(recognizer, examples, clips, 
 def test_a_shorter_list_keeps_its_own_examples_and_those_of_none():
     kept = Examples(np.array([0, 5, NONE, 2]), {"d": [*"abcd"]}).only([2, 3, 5])
 
-    assert (kept.labels.tolist(), kept.summaries) == ([2, NONE, 0], {"d": [*"bcd"]})
+    assert (kept.labels.tolist(), kept.pooled) == ([2, NONE, 0], {"d": [*"bcd"]})
 
 
 @given(st.integers(0, 2**32), st.integers(1, 12), st.integers(1, 6))
@@ -120,14 +120,17 @@ def test_a_correction_on_random_examples(seed, count, actions):
         random.normal(size=(count, actions + 1)),
         random.integers(actions + 1, size=count),
     )
-    correction, order = Correction(vectors, logits, labels, TUNING), random.permutation(count)
+    adapter, order = (
+        FewShotAdapter(vectors, logits, labels, HYPERPARAMETERS),
+        random.permutation(count),
+    )
 
-    added = correction(vectors, logits)
+    added = adapter(vectors, logits)
 
-    shuffled = Correction(vectors[order], logits[order], labels[order], TUNING)
+    shuffled = FewShotAdapter(vectors[order], logits[order], labels[order], HYPERPARAMETERS)
     assert shuffled(vectors, logits) == pytest.approx(added, abs=1e-3)
     assert not np.delete(added, labels, axis=1).any()
-    unlike_them = correction(-vectors, logits)
+    unlike_them = adapter(-vectors, logits)
     assert (logits + unlike_them).max(axis=1) == pytest.approx(logits.max(axis=1), abs=0.05)
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from footage import plain
 
-from gerund.video.file import VideoFile
-from gerund.video.source import Shot
+from gerund.video.reader import VideoFile
+from gerund.video.source import FrameBatch
 
 
 def test_the_shares_are_each_descriptors_part_of_the_score(paper):
@@ -71,11 +71,11 @@ def test_context_that_cannot_be_had_is_left_out(paper, clips, tmp_path):
 
 
 def test_context_whose_frames_are_damaged_does_not_fail_the_video(paper, clips, monkeypatch):
-    shoot = VideoFile.shoot
+    read_frames = VideoFile.read_frames
 
     def only_the_first(*call):
-        for first, *others in shoot(*call):
-            yield [first, *(Shot(None, is_damaged=True) for _ in others)]
+        for first, *others in read_frames(*call):
+            yield [first, *(FrameBatch(None, is_damaged=True) for _ in others)]
 
     monkeypatch.setattr(VideoFile, "shoot", only_the_first)
 

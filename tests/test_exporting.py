@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 
 import gerund
 from gerund import Segment, Timeline, VideoError
-from gerund.video.clip_names import clip_stem, origins_of, source_stem
-from gerund.video.file import VideoFile
-from gerund.video.pictures import Framer
-from gerund.video.sampling import View
+from gerund.io.clips import clip_stem, origins_of, source_stem
+from gerund.video.reader import VideoFile
+from gerund.video.sampling import FrameSpec
+from gerund.video.transforms import FrameTransform
 
 
 def segment(video, start=1.0, end=3.0, action="a"):
@@ -27,7 +27,8 @@ def segment(video, start=1.0, end=3.0, action="a"):
 def numbers_in(video, start=0, end=99):
     with closing(VideoFile(str(video), threading.Event())) as file:
         return [
-            number_on(Framer(View(1, WHOLE)).picture(frame)) for _, frame in file.play(start, end)
+            number_on(FrameTransform(FrameSpec(1, WHOLE)).picture(frame))
+            for _, frame in file.play(start, end)
         ]
 
 
@@ -52,8 +53,8 @@ def with_a_beep(path, first_second=0):
 def test_a_clip_is_on_time_upright_and_in_colour(made, name, tmp_path):
     (clip,) = gerund.cut([segment(made(name))], tmp_path)
 
-    extent, (shot,) = look(clip, 4)
-    assert extent.duration == pytest.approx(2, abs=0.13)
+    info, (shot,) = look(clip, 4)
+    assert info.duration == pytest.approx(2, abs=0.13)
     assert [number_on(each) / 25 for each in shot.pictures] == pytest.approx(
         [1.25, 1.75, 2.25, 2.75], abs=0.3
     )

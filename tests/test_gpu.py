@@ -6,10 +6,10 @@ import torch
 from tiny_models import save_untrained
 from transformers import SiglipConfig, XCLIPConfig
 
-from gerund.models.devices import choose_engine
-from gerund.models.dual_encoder import DualEncoder
+from gerund.linalg import unit
+from gerund.models.backends.base import choose_engine
+from gerund.models.encoders import DualEncoder
 from gerund.models.registry import find_model
-from gerund.vectors import unit
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
@@ -23,12 +23,12 @@ def test_half_precision_agrees_with_fp32_on_the_cpu(tmp_path, config):
         DualEncoder(model, choose_engine("cpu", "torch")),
     )
     pictures = np.random.default_rng(0).integers(
-        256, size=(3, *model.blueprint.picture_shape), dtype=np.uint8
+        256, size=(3, *model.spec.frame_shape), dtype=np.uint8
     )
     prompts = [("red", "a green one"), ("blue",)]
 
     assert gpu.key.endswith("torch-fp16")
-    assert (gpu.embed_pictures(pictures) * cpu.embed_pictures(pictures)).sum(1).min() > 0.9999
+    assert (gpu.embed_frames(pictures) * cpu.embed_frames(pictures)).sum(1).min() > 0.9999
     assert (unit(gpu.embed_prompts(prompts)) * unit(cpu.embed_prompts(prompts))).sum(
         1
     ).min() > 0.9999
@@ -39,9 +39,9 @@ def test_a_pictures_numbers_do_not_depend_on_its_batch(tmp_path):
     encoder = DualEncoder(find_model(str(tmp_path)), choose_engine())
     pictures = np.random.default_rng(0).integers(256, size=(50, 224, 224, 3), dtype=np.uint8)
 
-    alone = np.vstack([encoder.embed_pictures(each[np.newaxis]) for each in pictures])
+    alone = np.vstack([encoder.embed_frames(each[np.newaxis]) for each in pictures])
 
-    assert np.array_equal(encoder.embed_pictures(pictures), alone)
+    assert np.array_equal(encoder.embed_frames(pictures), alone)
 
 
 @pytest.mark.parametrize("device", ["auto", "cuda:0"])

@@ -15,7 +15,7 @@ from pyarrow import parquet
 
 import gerund
 from gerund import Clip, read_manifest
-from gerund.video.part import seconds_of
+from gerund.video.time_range import seconds_of
 
 OWN = ("--actions=red,green,blue", f"--descriptor={own.__file__}:Colour", "--method=colour")
 CLEAN = "id,path,start,end\né1,a.mp4,1.5,3\n007,b c.mp4,,\n"
@@ -149,7 +149,7 @@ def test_the_table_has_the_failures_too(command, manifest):
 
 
 def test_parquet_keeps_its_types_over_many_groups(command, manifest, tmp_path, monkeypatch):
-    monkeypatch.setattr("gerund.parquet._GROUP_ROWS", 2)
+    monkeypatch.setattr("gerund.io.rows._GROUP_ROWS", 2)
     columns = {"path": [None, "gone.mp4", "both.mp4"], "id": [None, None, 2**40]}
     columns["start"] = [None, None, timedelta(seconds=2)]
     parquet.write_table(pyarrow.table(columns), listed := manifest.with_name("list.parquet"))
@@ -205,7 +205,7 @@ def test_the_other_commands_write_parquet(command, labelled, tiny_options, tmp_p
 
 
 def test_a_missing_extra_says_how_to_get_it(command, clips, monkeypatch):
-    monkeypatch.setattr("gerund.extras.find_spec", lambda name: None)
+    monkeypatch.setattr("gerund.errors.find_spec", lambda name: None)
 
     assert '"gerund[parquet]"' in command("label", clips, *OWN, "--format=parquet").err
     assert '"gerund[cluster]"' in command("label", clips, *OWN, "--ray=auto").err

@@ -4,21 +4,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gerund import UsageError
-from gerund.background.embeddings import Background
-from gerund.descriptors.phrasebook import Phrasebook
-from gerund.descriptors.similarity import MeanEmbedding
-from gerund.methods import Term, parse_method
-from gerund.vectors import softmax, unit
-from gerund.watching import Watched, Watcher
+from gerund.descriptors.background.embeddings import Background
+from gerund.descriptors.text_head import ZeroShotHead
+from gerund.features.extractor import FrameExtractor, VideoFeatures
+from gerund.linalg import softmax, unit
+from gerund.scoring.methods import Term, parse_method
 
 
 def summary_of(spans):
-    watched = Watched(None, {"key": dict(enumerate(spans))}, None)
-    return MeanEmbedding(Watcher("key", None, None)).summarise(watched)
+    watched = VideoFeatures(None, {"key": dict(enumerate(spans))}, None)
+    return MeanEmbedding(FrameExtractor("key", None, None)).pool(watched)
 
 
 def cosine_scorer(actions):
-    return Phrasebook(actions, Background(actions[:0], None), np.zeros((len(actions), 0), bool), 1)
+    return ZeroShotHead(
+        actions, Background(actions[:0], None), np.zeros((len(actions), 0), bool), 1
+    )
 
 
 @given(st.integers(1, 10**6), st.sampled_from(["", " "]))

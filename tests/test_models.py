@@ -11,8 +11,11 @@ from safetensors.torch import load_file, save_file
 from tiny_models import save_trained
 
 from gerund import ModelError, UsageError
-from gerund.models import converted as conversion
-from gerund.models import devices, engine, hub, torch_engine
+from gerund.models import artifacts as conversion
+from gerund.models import hub
+from gerund.models.backends import base as devices
+from gerund.models.backends import base as engine
+from gerund.models.backends import torch as torch_engine
 from gerund.models.registry import MODELS, find_model
 
 LARGE = MODELS["siglip2-large"]
@@ -99,9 +102,9 @@ def test_without_openvino_the_cpu_runs_pytorch(monkeypatch):
 
 def test_a_gpu_is_taken_when_there_is_one(monkeypatch):
     monkeypatch.setattr(devices, "_may_have_gpu", lambda: True)
-    monkeypatch.setattr("gerund.models.torch_engine.gpus", lambda: ["cuda"])
-    monkeypatch.setattr("gerund.models.torch_engine.why_unusable", lambda device: None)
-    monkeypatch.setattr("gerund.models.torch_engine.batch_size", lambda device: 32)
+    monkeypatch.setattr("gerund.models.backends.torch.gpus", lambda: ["cuda"])
+    monkeypatch.setattr("gerund.models.backends.torch.why_unusable", lambda device: None)
+    monkeypatch.setattr("gerund.models.backends.torch.batch_size", lambda device: 32)
 
     assert devices.choose_engine().precision(LARGE) == "torch-fp16"
     assert devices.choose_engine("cpu").precision(LARGE) == "openvino-int8"

@@ -11,12 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gerund import UsageError, VideoError
+from gerund.descriptors.paper.observers import QUESTIONS
+from gerund.io.activitynet import Event, id_of, read_events
+from gerund.models.backends.base import choose_engine
 from gerund.models.captioner import Captioner
-from gerund.models.devices import choose_engine
-from gerund.models.embedder import Embedder
+from gerund.models.encoders import SentenceEncoder
 from gerund.models.registry import find_model
-from gerund.observers.activitynet import Event, id_of, read_events
-from gerund.observers.pretrained import QUESTIONS
 
 
 def results(file, **sentences):
@@ -46,7 +46,9 @@ def test_captions_come_from_all_over_a_video(paper, tmp_path):
 
 
 def test_captions_past_the_embedders_limit_still_count(tiny_paper):
-    embedder = Embedder(find_model(str(tiny_paper["embedder"])), choose_engine("cpu", "torch"))
+    embedder = SentenceEncoder(
+        find_model(str(tiny_paper["embedder"])), choose_engine("cpu", "torch")
+    )
     text = "red " * 40 + "blue " * 200
     red, blue, cut = embedder.embed(["red red red", "blue blue blue", text])
 

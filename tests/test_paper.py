@@ -13,13 +13,13 @@ from transformers import RobertaConfig
 
 import gerund
 from gerund import ModelError, Settings, UsageError
-from gerund.descriptors import juror
-from gerund.fitted import CALIBRATIONS
+from gerund.descriptors import base
+from gerund.descriptors.fitted import CALIBRATIONS
+from gerund.descriptors.paper.wordnet import Synset, every_sense_of, synsets
 from gerund.models import hub
-from gerund.models.runner import Runner
-from gerund.models.wordnet import Synset, every_sense_of, synsets
-from gerund.store import summarise_store
-from gerund.video.file import VideoFile
+from gerund.models.pool import Runner
+from gerund.store import measure_store
+from gerund.video.reader import VideoFile
 
 COLOURS = ["blue", "green", "red"]
 
@@ -54,8 +54,8 @@ def test_the_papers_descriptors_add_to_the_others(paper, tiny, clips):
 @pytest.fixture
 def unsharpened(monkeypatch):
     """So that scores are a linear function of Eq. 1's shares, whatever the descriptors."""
-    plain_one = replace(CALIBRATIONS["english"]["objects"], sharpness=1)
-    monkeypatch.setattr("gerund.judging.judge.calibration_for", lambda *_: plain_one)
+    plain_one = replace(CALIBRATIONS["english"]["objects"], inverse_temperature=1)
+    monkeypatch.setattr("gerund.scoring.classifier.calibration_for", lambda *_: plain_one)
 
 
 def test_paper_is_the_mean_of_its_parts(unsharpened, paper):
@@ -99,9 +99,9 @@ def test_new_actions_and_thresholds_need_no_picture(paper, clips, towers_run, mo
 
 def test_without_the_cache_nothing_of_a_video_is_stored(paper, clips):
     recognizer = paper(cache=False)
-    before = summarise_store()
+    before = measure_store()
     list(recognizer.label_many(clips))
-    after = summarise_store()
+    after = measure_store()
 
     assert (after.videos, after.descriptions, after.texts) == (0, 0, before.texts)
 
@@ -145,7 +145,7 @@ def test_a_setting_must_be_a_count(value):
 
 @pytest.mark.parametrize("method", ["objects", "sentences"])
 def test_a_fit_past_the_limit_is_refused_before_it_starts(paper, monkeypatch, towers_run, method):
-    monkeypatch.setattr(juror, "MAX_CELLS", 30)
+    monkeypatch.setattr(base, "MAX_CELLS", 30)
 
     with pytest.raises(UsageError, match=r"3 actions times \d+ .* limit of 30"):
         paper(method=method)
@@ -213,10 +213,10 @@ def test_paper_exact_runs_the_papers_architectures_in_fp32(
     prediction = recognizer.label(clips / "red.mp4")
 
     parts = prediction.explanation.decided.descriptors
-    (watcher,) = recognizer._viewer.job.summarisers["objects"].describers
+    (extractor,) = recognizer._viewer.job.summarisers["objects"].extractors
     assert [(p.descriptor, p.weight) for p in parts] == [("objects", 0.6), ("sentences", 0.4)]
-    assert watcher.key == f"objects/{bit.name}/torch-fp32/cut16"
-    features = watcher.describe(np.zeros((1, 256, 256, 3), np.uint8))
+    assert extractor.key == f"objects/{bit.name}/torch-fp32/cut16"
+    features = extractor.describe(np.zeros((1, 256, 256, 3), np.uint8))
     assert (features.dtype, features.shape[1]) == (np.float32, 4096 if is_full_size else 128)
     with pytest.raises(UsageError, match="runs in fp32"):
         gerund.Recognizer(described, "paper-exact", engine="openvino")

@@ -5,9 +5,8 @@ from footage import RED
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gerund.video.framing import Framing
-from gerund.video.pictures import Framer
-from gerund.video.sampling import View
+from gerund.video.sampling import FrameSpec, Framing
+from gerund.video.transforms import FrameTransform
 
 # The scaler takes other paths where a side stays, halves or doubles.
 sides = st.sampled_from([112, 224, 448]) | st.integers(1, 300).map(lambda half: 2 * half)
@@ -23,7 +22,7 @@ def filled(width, height, pixel_format, colorspace=Colorspace.ITU601):
 
 @given(sides, sides, framings, st.sampled_from(["yuv420p", "yuv422p10le", "yuv444p", "nv12"]))
 def test_colours_survive_at_any_size(width, height, framing, pixel_format):
-    picture = Framer(View(1, framing)).picture(filled(width, height, pixel_format))
+    picture = FrameTransform(FrameSpec(1, framing)).picture(filled(width, height, pixel_format))
 
     assert picture.shape == (224, 224, 3)
     assert np.abs(picture - np.array(RED)).max() <= 3
@@ -35,7 +34,9 @@ def test_hdr_colours_are_the_same_at_any_size(width, height, framing):
     for frame in frames:
         frame.color_trc = ColorTrc.ARIB_STD_B67
 
-    picture, usual = (Framer(View(1, framing)).picture(frame).astype(int) for frame in frames)
+    picture, usual = (
+        FrameTransform(FrameSpec(1, framing)).picture(frame).astype(int) for frame in frames
+    )
 
     assert np.abs(picture - usual).max() <= 3
 
@@ -44,4 +45,9 @@ def test_untagged_hd_is_read_as_bt709():
     frame = filled(1280, 720, "yuv420p", Colorspace.ITU709)
     frame.colorspace = 2
 
-    assert np.abs(Framer(View(1, Framing(224, "crop"))).picture(frame) - np.array(RED)).max() <= 3
+    assert (
+        np.abs(
+            FrameTransform(FrameSpec(1, Framing(224, "crop"))).picture(frame) - np.array(RED)
+        ).max()
+        <= 3
+    )

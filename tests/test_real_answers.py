@@ -6,12 +6,12 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 import gerund
-from gerund.background.embeddings import SHIPPED, embedded_background, file_name
-from gerund.background.vocabulary import vocabulary
-from gerund.descriptors.juror import Setup
-from gerund.ensemble import Ensemble
-from gerund.methods import parse_method, toolkit_for
-from gerund.vectors import unit
+from gerund.descriptors.background.embeddings import SHIPPED, embedded_background, file_name
+from gerund.descriptors.background.vocabulary import vocabulary
+from gerund.descriptors.base import DescriptorContext
+from gerund.linalg import unit
+from gerund.scoring.ensemble import Ensemble
+from gerund.scoring.methods import parse_method
 
 pytestmark = pytest.mark.real
 
@@ -26,7 +26,7 @@ def card(text, ground):
 
 def descriptors(method):
     chosen = parse_method(method)
-    setup = Setup(toolkit_for(chosen, {}, "en", "cpu", "auto"), gerund.Settings())
+    setup = DescriptorContext(toolkit_for(chosen, {}, "en", "cpu", "auto"), gerund.Settings())
     return Ensemble(chosen, setup).descriptors.values()
 
 

@@ -14,14 +14,14 @@ from PIL import Image, ImageDraw
 from transformers import AutoModel, AutoProcessor
 
 import gerund
-from gerund.models.checkpoint import read_blueprint
-from gerund.models.compiling import compiled
-from gerund.models.devices import choose_engine
-from gerund.models.dual_encoder import DualEncoder
+from gerund.linalg import unit
+from gerund.models.backends.base import choose_engine
+from gerund.models.backends.openvino import compiled
+from gerund.models.encoders import DualEncoder
 from gerund.models.hub import model_folder
 from gerund.models.registry import MODELS
-from gerund.models.tokenizing import load_tokenizer
-from gerund.vectors import unit
+from gerund.models.spec import read_spec
+from gerund.models.tokenizer import load_tokenizer
 
 pytestmark = pytest.mark.real
 
@@ -53,10 +53,8 @@ def case(request, samples):
     model = MODELS[request.param]
     folder, is_video = model_folder(model), model.kind == "video-text"
     network, processor = AutoModel.from_pretrained(folder), AutoProcessor.from_pretrained(folder)
-    shots = [look(samples / c, 4 if is_video else 2, model.blueprint.framing) for c in CLIPS]
-    pictures = np.reshape(
-        [shot.pictures for _, (shot,) in shots], (-1, *model.blueprint.picture_shape)
-    )
+    shots = [look(samples / c, 4 if is_video else 2, model.spec.framing) for c in CLIPS]
+    pictures = np.reshape([shot.pictures for _, (shot,) in shots], (-1, *model.spec.frame_shape))
     shown = pictures.repeat(2, axis=1) if is_video else pictures
     frames = [*shown.reshape(-1, 224, 224, 3)]
     pixels = processor.image_processor(frames, return_tensors="pt").pixel_values
@@ -76,13 +74,13 @@ def case(request, samples):
 def test_the_registry_agrees_with_the_models_own_files(case):
     model = MODELS[case[0]]
 
-    assert read_blueprint(model_folder(model).joinpath, case[0]) == model.blueprint
+    assert read_spec(model_folder(model).joinpath, case[0]) == model.spec
 
 
 def test_both_of_siglips_vocabularies_give_the_same_tokens(tmp_path):
     model = MODELS["siglip2-base"]
     (tmp_path / "tokenizer.json").symlink_to(model_folder(model) / "tokenizer.json")
-    general, quick = (load_tokenizer(at, model.blueprint) for at in (tmp_path, model_folder(model)))
+    general, quick = (load_tokenizer(at, model.spec) for at in (tmp_path, model_folder(model)))
     words = ["surfing", "pétanque", "бег", "游泳", "ركوب", "🏄", "3-point", "(o'clock)", "<eos>"]
     random = np.random.default_rng(0)
     prompts = [" ".join(random.choice(words, random.integers(1, 50))) for _ in range(200)]
@@ -98,7 +96,7 @@ def test_an_engine_agrees_with_transformers_in_fp32(case, engine, least):
     singly = encoder.embed_prompts([(prompt,) for prompt in PROMPTS])
     together = encoder.embed_prompts([PROMPTS])
 
-    assert cosines(encoder.embed_pictures(inputs["pictures"]), expected["pictures"]).min() > least
+    assert cosines(encoder.embed_frames(inputs["pictures"]), expected["pictures"]).min() > least
     assert cosines(singly, expected["text"]).min() > least
     assert cosines(together, unit(expected["text"]).mean(axis=0)).min() > least
     assert np.linalg.norm(singly, axis=1) == pytest.approx(expected["scale"], rel=0.005)
@@ -115,7 +113,7 @@ def test_fixed_ranges_hold_for_pictures_and_texts_of_every_kind(case):
     texts = [("",), ("游泳",), ("езда на велосипеде", "3"), ("she serves the ball and runs. " * 4,)]
     texts.append(("word " * 100, "a"))
 
-    assert cosines(lean.embed_pictures(pictures), exact.embed_pictures(pictures)).min() > 0.97
+    assert cosines(lean.embed_frames(pictures), exact.embed_frames(pictures)).min() > 0.97
     assert cosines(lean.embed_prompts(texts), exact.embed_prompts(texts)).min() > 0.985
 
 
@@ -134,8 +132,8 @@ def test_a_saved_plan_gives_what_compiling_does(case, tmp_path):
 
 def test_a_picture_that_has_not_changed_is_not_embedded_again(samples, monkeypatch):
     encoder, counts = DualEncoder(MODELS["siglip2-base"], choose_engine("cpu")), []
-    (shot,) = look(samples / CLIPS[0], 2, encoder.model.blueprint.framing)[1]
-    expected = encoder.embed_pictures(shot.pictures)
+    (shot,) = look(samples / CLIPS[0], 2, encoder.model.spec.framing)[1]
+    expected = encoder.embed_frames(shot.pictures)
     run = encoder.run
     monkeypatch.setattr(encoder, "run", lambda *call: counts.append(len(call[1])) or run(*call))
 

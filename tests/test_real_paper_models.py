@@ -9,15 +9,15 @@ from sentence_transformers import SentenceTransformer
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 import gerund
+from gerund.descriptors.paper.objects import ObjectClassifier
+from gerund.descriptors.paper.observers import QUESTIONS
+from gerund.linalg import unit
+from gerund.models.backends.base import choose_engine
 from gerund.models.captioner import END, Captioner
-from gerund.models.checkpoint import read_blueprint
-from gerund.models.classifier import Classifier
-from gerund.models.devices import choose_engine
-from gerund.models.embedder import Embedder
+from gerund.models.encoders import SentenceEncoder
 from gerund.models.hub import model_folder, settings_file
 from gerund.models.registry import MODELS, find_model
-from gerund.observers.pretrained import QUESTIONS
-from gerund.vectors import unit
+from gerund.models.spec import read_spec
 
 pytestmark = pytest.mark.real
 
@@ -26,7 +26,7 @@ TEXTS = ["surfing", "A man rides a Bike down the street.", "бег по пляж
 
 
 def frames_for(model, samples, count):
-    _, (shot,) = look(samples / "carphone_pristine.mp4", count, model.blueprint.framing)
+    _, (shot,) = look(samples / "carphone_pristine.mp4", count, model.spec.framing)
     return shot.pictures
 
 
@@ -34,21 +34,21 @@ def frames_for(model, samples, count):
 def test_the_registry_agrees_with_the_models_own_files(alias):
     model = MODELS[alias]
 
-    found = read_blueprint(lambda file: settings_file(model.source, model.revision, file), alias)
+    found = read_spec(lambda file: settings_file(model.source, model.revision, file), alias)
 
-    assert found == model.blueprint
+    assert found == model.spec
 
 
 @pytest.mark.parametrize(("engine", "least"), ENGINES)
 def test_the_classifier_agrees_with_timm(samples, engine, least):
     model = MODELS["vit-base-21k"]
-    classifier = Classifier(model, choose_engine("cpu", engine))
+    classifier = ObjectClassifier(model, choose_engine("cpu", engine))
     pictures = frames_for(model, samples, 2)
     network = timm.create_model(f"local-dir:{model_folder(model)}", pretrained=True).eval()
     with torch.inference_mode():
         expected = network(torch.tensor(pictures).movedim(-1, 1) / 127.5 - 1).mean(dim=0).numpy()
 
-    features = classifier.watcher().describe(pictures)
+    features = classifier.extractor().describe(pictures)
     (logits,) = classifier.logits(features.mean(axis=0, keepdims=True))
 
     assert np.corrcoef(logits, expected)[0, 1] > least
@@ -59,7 +59,7 @@ def test_the_embedder_agrees_with_sentence_transformers(engine, least):
     model = MODELS["paraphrase-minilm"]
     expected = SentenceTransformer(model.source, revision=model.revision).encode(TEXTS)
 
-    vectors = Embedder(model, choose_engine("cpu", engine)).embed(TEXTS)
+    vectors = SentenceEncoder(model, choose_engine("cpu", engine)).embed(TEXTS)
 
     assert (vectors * unit(expected)).sum(axis=1).min() > least
 
@@ -68,7 +68,7 @@ def test_a_folder_that_sentence_transformers_saves_is_read(tmp_path):
     model = MODELS["paraphrase-minilm"]
     SentenceTransformer(model.source, revision=model.revision).save(str(tmp_path))
 
-    assert find_model(str(tmp_path)).blueprint == model.blueprint
+    assert find_model(str(tmp_path)).spec == model.spec
 
 
 def test_the_captioner_says_what_transformers_generates(samples):

@@ -8,11 +8,11 @@ from PIL import Image
 
 import gerund
 from gerund import UsageError, VideoError
-from gerund.judging.calibration import calibration_for
-from gerund.methods import parse_method
-from gerund.models.dual_encoder import DualEncoder
-from gerund.models.engine import workers
-from gerund.video.file import VideoFile
+from gerund.models.encoders import DualEncoder
+from gerund.scoring.methods import parse_method
+from gerund.scoring.open_set import calibration_for
+from gerund.threads import workers
+from gerund.video.reader import VideoFile
 
 
 @pytest.mark.parametrize("engine", ["openvino", "torch"])
@@ -41,8 +41,11 @@ def test_one_call_gives_a_ranking_under_the_names_as_written(tiny, clips):
 def test_a_sum_is_the_weighted_mean_of_its_parts_logits(recognizer):
     def log_odds(method):
         best, other = recognizer("red, blue", method).label(plain("red")).top
-        witnesses = [term.descriptor for term in parse_method(method).terms]
-        return np.log(best.score / other.score) / calibration_for(witnesses, "en").sharpness
+        open_set_members = [term.descriptor for term in parse_method(method).terms]
+        return (
+            np.log(best.score / other.score)
+            / calibration_for(open_set_members, "en").inverse_temperature
+        )
 
     expected = (log_odds("appearance") + 3 * log_odds("motion")) / 4
 
@@ -122,14 +125,14 @@ def test_an_answer_depends_on_neither_the_batch_nor_the_store(recognizer, clips)
 
 
 def test_results_keep_their_order_when_the_first_is_the_slowest(recognizer, clips, monkeypatch):
-    last_is_read, shoot = threading.Event(), VideoFile.shoot
+    last_is_read, read_frames = threading.Event(), VideoFile.read_frames
 
     def held_back(file, *arguments):
         if file.path.endswith("blue.mp4"):
             assert last_is_read.wait(30)
         if file.path.endswith("red.mp4"):
             last_is_read.set()
-        return shoot(file, *arguments)
+        return read_frames(file, *arguments)
 
     monkeypatch.setattr(VideoFile, "shoot", held_back)
 
@@ -148,9 +151,9 @@ def test_an_endless_input_streams_and_stops_cleanly(recognizer, clips):
 
 
 def test_one_decoding_serves_every_descriptor(recognizer, clips, monkeypatch):
-    views, shoot = [], VideoFile.shoot
+    views, read_frames = [], VideoFile.read_frames
     monkeypatch.setattr(
-        VideoFile, "shoot", lambda *call: views.extend(call[1].values()) or shoot(*call)
+        VideoFile, "shoot", lambda *call: views.extend(call[1].values()) or read_frames(*call)
     )
 
     recognizer().label(clips / "red.mp4")

@@ -11,7 +11,7 @@ import pytest
 from own import Colour
 
 import gerund
-from gerund.folders import data_folder, store_file
+from gerund.files import data_folder, store_file
 
 RELEASED = Path(__file__).with_name("released")
 

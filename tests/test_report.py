@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from gerund import Settings, UsageError
-from gerund.evaluation.report import folder
+from gerund.tasks.evaluation import report as folder
 
 
 def rows_of(file):

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gerund.video.clock import steady_times
-from gerund.video.framing import Framing
+from gerund.video.index import steady_times
 from gerund.video.sampling import (
     SPAN_SECONDS,
     WINDOW_MS,
+    Framing,
     label_spans,
     label_windows,
     windows,

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 
 import gerund
 from gerund import UsageError
-from gerund.searching import catalogue, library
-from gerund.searching.catalogue import Page
-from gerund.searching.shortlist import peaks
-from gerund.vectors import unit
+from gerund.linalg import unit
+from gerund.tasks import search_index
+from gerund.tasks.search import peaks
+from gerund.tasks.search_index import Shard
 from gerund.video import identity
 from gerund.video.decoder import Decoder
 
@@ -95,8 +95,8 @@ def test_without_the_cache_no_query_is_stored(search, footage, cache):
 
 
 def test_later_searches_read_only_the_store_and_give_the_same(search, footage, opened, monkeypatch):
-    monkeypatch.setattr(catalogue, "PAGE_WINDOWS", 8)
-    monkeypatch.setattr(library, "PAGE_WINDOWS", 8)
+    monkeypatch.setattr(search_index, "PAGE_WINDOWS", 8)
+    monkeypatch.setattr(search_index, "PAGE_WINDOWS", 8)
     unstored, fresh = search("red", footage, cache=False), search("red", footage)
     opened.clear()
     monkeypatch.delattr(library.pipeline, "stream")
@@ -195,7 +195,7 @@ def test_peaks_fall_and_never_share_a_window(logits):
 def test_a_page_keeps_its_vectors_closely(seed):
     vectors = unit(np.random.default_rng(seed).normal(size=(5, 64)))
     vectors[[0, 2]] = 0
-    page = Page.of(0, vectors)
+    shard = Shard.of(0, vectors)
 
-    assert page.vectors(slice(None)) == pytest.approx(vectors, abs=0.005)
-    assert page.logits(vectors[1])[:3] == pytest.approx([-np.inf, 1, 1], abs=0.005)
+    assert shard.vectors(slice(None)) == pytest.approx(vectors, abs=0.005)
+    assert shard.logits(vectors[1])[:3] == pytest.approx([-np.inf, 1, 1], abs=0.005)

@@ -5,45 +5,40 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gerund.judging.calibration import pooled
-from gerund.judging.rule import Rule
-from gerund.judging.segmenting import Segmenter, Window
-from gerund.judging.viterbi import Viterbi
-from gerund.timelines.following import COSTS
+from gerund.scoring.decision import DecisionRule
+from gerund.scoring.segmentation import COSTS, Segmenter, Viterbi, Window
 from gerund.video.sampling import Span
 
 A, B, BOTH, NEITHER = (0.9, 0.02), (0.02, 0.9), (0.9, 0.9), (0.02, 0.02)
 
 
-def segments(chances, cuts=(), least=1, **rule):
-    segmenter = Segmenter(2, Rule(**rule), least, COSTS)
+def segments(probs, cuts=(), least=1, **rule):
+    segmenter = Segmenter(2, DecisionRule(**rule), least, COSTS)
     windows = [
         Window(Span(2000 * at, 2000 * at + 2000), cuts, each and np.array(each))
-        for at, each in enumerate(chances)
+        for at, each in enumerate(probs)
     ]
-    return [stay[:3] for stay in segmenter.add(windows) + segmenter.finish()]
+    return [run[:3] for run in segmenter.add(windows) + segmenter.finish()]
 
 
 @given(st.integers(0, 2**32), st.integers(1, 3), st.integers(1, 6))
 def test_streamed_viterbi_finds_the_best_of_all_paths(seed, states, steps):
     random = np.random.default_rng(seed)
     gains, costs = random.normal(size=(steps, states)), random.random(steps)
-    viterbi, stays = Viterbi(states), []
+    viterbi, runs = Viterbi(states), []
 
     for step in range(steps):
         viterbi.step(step + 1, gains[step], gains[step], costs[step])
-        stays += viterbi.settled()
-    stays += viterbi.finish()
+        runs += viterbi.settled()
+    runs += viterbi.finish()
 
     def merit(path):
         return gains[range(steps), path].sum() - costs[1:] @ (np.diff(path) != 0)
 
-    found = [stay.state for stay in stays for _ in range(round(stay.end - stay.start))]
+    found = [run.state for run in runs for _ in range(round(run.end - run.start))]
     assert found == list(max(product(range(states), repeat=steps), key=merit))
-    for stay in stays:
-        assert stay.chance == pytest.approx(
-            gains[int(stay.start) : int(stay.end), stay.state].mean()
-        )
+    for run in runs:
+        assert run.prob == pytest.approx(gains[int(run.start) : int(run.end), run.state].mean())
 
 
 def test_gaps_stay_empty():
@@ -61,18 +56,18 @@ def test_a_boundary_moves_to_the_cut_and_a_cut_alone_is_none():
 
 
 def test_the_rule_and_the_minimum_duration_apply():
-    chances = [(0.7, 0.02)] * 3 + [NEITHER] * 3
+    probs = [(0.7, 0.02)] * 3 + [NEITHER] * 3
 
-    assert segments(chances) == [(0, 0, 6)]
-    assert segments(chances, strictness=0.9) == segments(chances, least=6.1) == []
+    assert segments(probs) == [(0, 0, 6)]
+    assert segments(probs, strictness=0.9) == segments(probs, least=6.1) == []
     assert segments([(0.6, 0.4), (0.1, 0.9), None], is_forced=True) == [(1, 0, 4)]
 
 
 def test_a_segment_comes_out_before_the_gap_after_it_ends():
-    chances = enumerate([A, A, NEITHER, NEITHER])
-    windows = [Window(Span(2000 * at, 2000 * at + 2000), (), np.array(own)) for at, own in chances]
+    probs = enumerate([A, A, NEITHER, NEITHER])
+    windows = [Window(Span(2000 * at, 2000 * at + 2000), (), np.array(own)) for at, own in probs]
 
-    assert [stay[:3] for stay in Segmenter(2, Rule(), 1, COSTS).add(windows)] == [(0, 0, 4)]
+    assert [run[:3] for run in Segmenter(2, DecisionRule(), 1, COSTS).add(windows)] == [(0, 0, 4)]
 
 
 def test_actions_overlap_only_if_asked():
@@ -83,16 +78,14 @@ def test_actions_overlap_only_if_asked():
 def test_segments_are_ordered_and_do_not_depend_on_how_the_windows_arrive(seed, batch):
     random = np.random.default_rng(seed)
     cuts = np.sort(random.choice(np.arange(1, 400), 12, replace=False) / 10).tolist()
-    chances = random.dirichlet([0.2] * 3, 20)[:, :2]
-    windows = [
-        Window(Span(2000 * at, 2000 * at + 2000), cuts, row) for at, row in enumerate(chances)
-    ]
-    segmenter = Segmenter(2, Rule(), 1, COSTS)
+    probs = random.dirichlet([0.2] * 3, 20)[:, :2]
+    windows = [Window(Span(2000 * at, 2000 * at + 2000), cuts, row) for at, row in enumerate(probs)]
+    segmenter = Segmenter(2, DecisionRule(), 1, COSTS)
 
     streamed = [s for at in range(0, 20, batch) for s in segmenter.add(windows[at : at + batch])]
 
-    whole = segments([*map(tuple, chances)], cuts)
-    assert [stay[:3] for stay in streamed + segmenter.finish()] == whole
+    whole = segments([*map(tuple, probs)], cuts)
+    assert [run[:3] for run in streamed + segmenter.finish()] == whole
     assert all(end - start >= 0.999 for _, start, end in whole)
     assert all(one[2] + 0.5 * (one[0] == other[0]) <= other[1] for one, other in pairwise(whole))
 

@@ -18,10 +18,10 @@ from footage import cards, look, number_on, plain, sequence, top_colours, write
 from PIL import Image
 from serving import TOKEN
 
-from gerund.folders import data_folder, store_file
-from gerund.web import server
+from gerund.files import data_folder, store_file
+from gerund.web import app as server
 from gerund.web.corrections import Corrections
-from gerund.web.library import Entry
+from gerund.web.library import LibraryVideo
 
 COLOURS = ["red", "green", "blue"]
 
@@ -334,7 +334,7 @@ def test_what_is_kept_is_for_its_owner_alone(serve, clips, cache):
 )
 def test_mending_a_typo_keeps_the_corrections(clips, before, after, is_typo):
     corrections = Corrections()
-    named, none = videos = [Entry(clips, name, False) for name in ("red.mp4", "blue.mp4")]
+    named, none = videos = [LibraryVideo(clips, name, False) for name in ("red.mp4", "blue.mp4")]
     corrections.put(named, [before, "golf"], before)
     corrections.put(none, [before, "golf"], None)
 

@@ -1,7 +1,6 @@
 """What is left out for speed, and what must stay."""
 
 from itertools import pairwise
-from threading import Event
 
 import numpy as np
 import pytest
@@ -10,12 +9,12 @@ from footage import WHOLE, cards, number_on, write
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gerund.models.towers.padding import group_alike
-from gerund.vectors import products
-from gerund.video import shooting
-from gerund.video.file import VideoFile
-from gerund.video.novelty import first_of_each_look
-from gerund.video.sampling import Span, View
+from gerund.linalg import products
+from gerund.models.towers.optimize import group_alike
+from gerund.video import reader
+from gerund.video.reader import VideoFile
+from gerund.video.sampling import FrameSpec, Span
+from gerund.video.transforms import distinct_frames
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -32,20 +31,20 @@ def test_noise_is_no_change_and_a_newcomer_is_one_by_day_or_night(seed, light):
     pictures = light * np.stack([empty, empty, visited, visited, empty])
     pictures = (pictures + random.normal(0, 4, pictures.shape)).clip(0, 255).astype(np.uint8)
 
-    assert first_of_each_look(pictures, 0.3).tolist() == [True, False, True, False, True]
+    assert distinct_frames(pictures, 0.3).tolist() == [True, False, True, False, True]
 
 
 def test_a_slow_change_adds_up():
     first, last = (scene(np.random.default_rng(seed)) for seed in (0, 1))
     fading = np.linspace(first, last, 20).astype(np.uint8)
 
-    assert 2 < first_of_each_look(fading, 0.3).sum() < 10
+    assert 2 < distinct_frames(fading, 0.3).sum() < 10
 
 
 def test_plain_pictures_differ_by_their_colour_alone():
     plain = np.array([10, 10, 11], np.uint8)[:, None, None, None] + np.zeros((32, 32, 3), np.uint8)
 
-    assert first_of_each_look(plain, 0.3).tolist() == [True, False, True]
+    assert distinct_frames(plain, 0.3).tolist() == [True, False, True]
 
 
 @given(seeds, st.integers(6, 20))
@@ -81,15 +80,15 @@ def test_a_rows_products_do_not_depend_on_its_company(seed):
 def test_large_pictures_are_taken_where_they_cost_least_in_their_slots(
     tmp_path, monkeypatch, keyframes, usual, thrifty
 ):
-    file = VideoFile(str(write(tmp_path / "a.mp4", cards(250), options={"g": keyframes})), Event())
+    file = VideoFile(str(write(tmp_path / "a.mp4", cards(250), options={"g": keyframes})))
 
     def taken():
-        views = [View(4, WHOLE), View(4, WHOLE, is_thrifty=True)]
-        ((*shots,),) = file.shoot({Span(0, 10_000): views})
+        specs = [FrameSpec(4, WHOLE), FrameSpec(4, WHOLE, snap_to_keyframes=True)]
+        ((*shots,),) = file.read_frames({Span(0, 10_000): specs})
         return [[*map(number_on, shot.pictures)] for shot in shots]
 
     assert taken() == [usual, usual]
-    monkeypatch.setattr(shooting, "_COSTLY_PIXELS", 100)
+    monkeypatch.setattr(reader, "_COSTLY_PIXELS", 100)
     assert taken() == [usual, thrifty]
     slots = pairwise(np.linspace(0, 250, 5))
     assert all(start - 1 < at < end for at, (start, end) in zip(thrifty, slots, strict=True))

@@ -14,18 +14,20 @@ import pytest
 from awkward import TRUNCATED, holed
 from footage import COLOURS, plain, sequence, write
 
-from gerund import Settings, VideoError, channel, shelf, store
-from gerund.descriptors.juror import Setup
-from gerund.ensemble import Ensemble
-from gerund.folders import store_file
-from gerund.labelling import Labeller
-from gerund.methods import parse_method
-from gerund.models.openvino_engine import OpenVinoEngine
+from gerund import Settings, VideoError, store
+from gerund.descriptors.base import DescriptorContext
+from gerund.features import cache as shelf
+from gerund.features import workers
+from gerund.files import store_file
+from gerund.models.backends.openvino import OpenVinoEngine
+from gerund.models.pool import ModelPool
 from gerund.models.registry import find_model
-from gerund.models.toolkit import Toolkit
-from gerund.store import summarise_store
+from gerund.scoring.ensemble import Ensemble
+from gerund.scoring.methods import parse_method
+from gerund.store import measure_store
+from gerund.tasks.label import Labeller
 from gerund.video import identity
-from gerund.video.file import VideoFile
+from gerund.video.reader import VideoFile
 from gerund.video.sampling import Span
 
 
@@ -52,7 +54,7 @@ def test_other_actions_decode_nothing(recognizer, clips, opened):
 def test_a_stored_answer_loads_no_model_and_reads_no_file(recognizer, clips, settled, monkeypatch):
     first = recognizer().label(clips / "red.mp4")
     monkeypatch.delattr(OpenVinoEngine, "load")
-    monkeypatch.delattr("gerund.video.file.content_hash")
+    monkeypatch.delattr("gerund.video.reader.content_hash")
 
     assert recognizer().label(clips / "red.mp4") == first
 
@@ -70,7 +72,7 @@ def test_stored_videos_are_judged_together_and_get_what_each_would_alone(
     monkeypatch.setattr(
         Labeller, "predict", lambda *c: sizes.append(len(c[1].videos)) or predict(*c)
     )
-    monkeypatch.setattr(channel, "_PATIENCE_SECONDS", 5)
+    monkeypatch.setattr(workers, "_PATIENCE_SECONDS", 5)
 
     together = [*labeller.label_many(videos)]
 
@@ -109,17 +111,17 @@ def test_a_file_just_written_is_not_trusted_by_its_times(recognizer, clips, monk
 
 
 def test_a_file_that_changes_while_it_is_read_stores_nothing(recognizer, clips, monkeypatch):
-    shoot = VideoFile.shoot
+    read_frames = VideoFile.read_frames
 
     def swapped(file, *arguments):
         shutil.copyfile(clips / "blue.mp4", file.path)
-        return shoot(file, *arguments)
+        return read_frames(file, *arguments)
 
     monkeypatch.setattr(VideoFile, "shoot", swapped)
 
     with pytest.raises(VideoError, match="changed while it was read"):
         recognizer().label(clips / "red.mp4")
-    assert summarise_store().descriptions == 0
+    assert measure_store().descriptions == 0
 
 
 @pytest.mark.parametrize("other", [{"engine": "torch"}, {"method": "fast"}])
@@ -139,7 +141,7 @@ def test_no_cache_neither_reads_nor_writes_descriptions(recognizer, clips, opene
     list(recognizer(cache=False).label_many(clips))
 
     assert "red.mp4" in opened
-    assert summarise_store().videos == 1
+    assert measure_store().videos == 1
 
 
 @pytest.mark.parametrize(
@@ -179,7 +181,7 @@ def test_a_store_that_is_no_database_is_made_again(recognizer, clips, caplog):
 
     assert recognizer().label(clips / "red.mp4").action == "red"
     assert caplog.text.count("is made again") == 1
-    assert summarise_store().videos == 1
+    assert measure_store().videos == 1
 
 
 @pytest.mark.parametrize(
@@ -266,7 +268,7 @@ def test_processes_share_a_new_store(batch):
     store_file().unlink()
 
     assert [finish(process) for process in [batch(), batch(), batch()]] == [""] * 3
-    assert summarise_store().descriptions == 300
+    assert measure_store().descriptions == 300
 
 
 @pytest.mark.parametrize(
@@ -291,9 +293,9 @@ def test_a_full_disk_costs_one_notice_and_no_answer(batch):
         resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
 
     assert finish(batch(preexec_fn=limit_file_size)).count("without saving") == 1
-    assert summarise_store().descriptions < 300
+    assert measure_store().descriptions < 300
     assert finish(batch()) == ""
-    assert summarise_store().descriptions == 300
+    assert measure_store().descriptions == 300
 
 
 def test_rows_under_an_earlier_releases_keys_stay_whole_and_change_no_answer(
@@ -314,10 +316,10 @@ def test_rows_under_an_earlier_releases_keys_stay_whole_and_change_no_answer(
 
 
 def test_costly_descriptions_keep_the_keys_that_earlier_releases_stored_them_under():
-    setup = Setup(Toolkit(OpenVinoEngine(), {}), Settings())
+    setup = DescriptorContext(ModelPool(OpenVinoEngine(), {}), Settings())
     job = Ensemble(parse_method("detail+paper"), setup).labelling_job(use_store=True)
 
-    assert [shelf.stored_key(each, Span(0, 3000)) for each in job.describers[:3]] == [
+    assert [shelf.stored_key(each, Span(0, 3000)) for each in job.extractors[:3]] == [
         f"detail/{find_model('siglip2-large').revision}/openvino-int8/6x256-squash/r1",
         f"objects/{find_model('vit-base-21k').revision}/openvino-int8/cut0/3x224-squash/r1",
         f"captions1/{find_model('smolvlm2-256m').revision}/openvino-int8/3x512-squash/r1",

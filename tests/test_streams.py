@@ -15,7 +15,7 @@ import pytest
 from footage import COLOURS, sequence, write
 
 import gerund
-from gerund.exporting import clips as cutting
+from gerund.io import clips as cutting
 from gerund.video import identity
 
 OWN = ("--actions=red,green,blue", f"--descriptor={own.__file__}:Colour", "--method=colour")

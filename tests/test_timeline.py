@@ -14,12 +14,10 @@ from PIL import Image
 
 import gerund
 from gerund import Segment, UsageError, VideoError
-from gerund.changes import Cuts, cuts_in
-from gerund.folders import store_file
-from gerund.video.file import VideoFile
-from gerund.video.framing import Framing
-from gerund.video.region import Region
-from gerund.video.sampling import Span, View
+from gerund.features.changes import cuts_in
+from gerund.files import store_file
+from gerund.video.reader import VideoFile
+from gerund.video.sampling import FrameSpec, Framing, Region, Span
 
 PARTS = (("red", 108), ("green", 201), ("blue", 131))
 SEGMENTS = [("red", 0, 4.32), ("green", 4.32, 12.36), ("blue", 12.36, 17.6)]
@@ -83,10 +81,10 @@ def test_a_region_is_of_the_picture_as_shown(made, name):
     corners = Region(0, 0, width // 4, 16), Region(width * 3 // 4, 0, width // 4, 16)
     if name.startswith("anamorphic") or name == "size_changes.ts":
         corners = corners[:1]
-    views = [View(1, Framing(16, "squash"), region=each) for each in corners]
+    views = [FrameSpec(1, Framing(16, "squash"), region=each) for each in corners]
 
     with closing(VideoFile(str(made(name)), threading.Event())) as file:
-        (shots,) = file.shoot({Span(0, 4000): views})
+        (shots,) = file.read_frames({Span(0, 4000): views})
 
     for shot, colour in zip(shots, (RED, GREEN), strict=False):
         assert np.abs(shot.pictures[0, 8, 8].astype(int) - colour).max() <= 8
@@ -108,12 +106,12 @@ def test_a_region_finds_what_the_whole_picture_hides(recognizer, tmp_path):
 
 
 def test_real_cuts_are_found_and_a_moving_camera_is_none(samples):
-    (watcher,) = Cuts.describers
+    (extractor,) = Cuts.extractors
 
     def cuts(name, spans):
         with closing(VideoFile(str(samples / name), threading.Event())) as file:
-            shots = file.shoot({span: [watcher.view(span)] for span in spans})
-            changes = [watcher.describe(shot.pictures) for (shot,) in shots]
+            shots = file.read_frames({span: [extractor.view(span)] for span in spans})
+            changes = [extractor.describe(shot.pictures) for (shot,) in shots]
         return [cut for own in map(cuts_in, spans, changes) for cut in own]
 
     spans = [Span(start, start + 2500) for start in range(0, 10_000, 2500)]

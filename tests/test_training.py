@@ -16,13 +16,12 @@ from safetensors.numpy import load_file, save_file
 
 import gerund
 from gerund import ModelError, TrainingOptions, UsageError
-from gerund.observers.activitynet import Event
-from gerund.observers.observer_file import read_card
-from gerund.observers.transformer import CaptionTransformer, load_transformer
-from gerund.training import trainer
-from gerund.training.corpus import read_corpus
-from gerund.training.examples import rows_of
-from gerund.video.file import VideoFile
+from gerund.descriptors.paper.observer_file import read_card
+from gerund.descriptors.paper.transformer import CaptionTransformer, load_transformer
+from gerund.io.activitynet import Event
+from gerund.tasks.training import trainer
+from gerund.tasks.training.data import read_corpus, rows_of
+from gerund.video.reader import VideoFile
 
 QUICK = TrainingOptions(epochs=15, width=32, layers=1, batch_size=4, learning_rate=3e-3)
 

@@ -1,6 +1,5 @@
 import os
 from fractions import Fraction
-from threading import Event
 
 import numpy as np
 import pytest
@@ -9,17 +8,16 @@ from footage import GREEN, RATE, RED, WHOLE, cards, look, number_on, top_colours
 
 from gerund.errors import VideoError
 from gerund.video.decoder import Decoder
-from gerund.video.file import VideoFile
-from gerund.video.framing import Framing
-from gerund.video.sampling import Span, View
+from gerund.video.reader import VideoFile
+from gerund.video.sampling import FrameSpec, Framing, Span
 
 
 @pytest.mark.parametrize("name", READABLE)
 def test_is_read_upright_on_time_and_in_colour(made, name):
-    extent, (shot,) = look(made(name))
+    info, (shot,) = look(made(name))
 
-    assert extent.duration == pytest.approx(4, abs=0.1)
-    assert extent.warning is None
+    assert info.duration == pytest.approx(4, abs=0.1)
+    assert info.warning is None
     assert not shot.is_damaged
     for slot, picture in enumerate(shot.pictures):
         assert slot / 2 - 0.1 <= number_on(picture) / RATE <= (slot + 1) / 2 + 0.1
@@ -38,10 +36,10 @@ def test_crop_is_the_centre_of_the_picture_as_shown(made, name):
 
 @pytest.mark.parametrize("name", READABLE)
 def test_pictures_do_not_depend_on_what_else_is_looked_at(made, name):
-    file, span, view = VideoFile(str(made(name)), Event()), Span(0, 4000), View(5, WHOLE)
+    file, span, spec = VideoFile(str(made(name))), Span(0, 4000), FrameSpec(5, WHOLE)
 
-    _, (_, together) = file.shoot({Span(0, 900): [view], span: [View(31, WHOLE), view]})
-    ((alone,),) = file.shoot({span: [view]})
+    _, (_, together) = file.read_frames({Span(0, 900): [spec], span: [FrameSpec(31, WHOLE), spec]})
+    ((alone,),) = file.read_frames({span: [spec]})
 
     assert np.array_equal(alone.pictures, together.pictures)
 
@@ -57,27 +55,27 @@ def test_is_refused_with_its_cause(tmp_path, name):
 
 @pytest.mark.parametrize("name", TRUNCATED)
 def test_a_truncated_file_gives_its_start_and_a_warning(tmp_path, name):
-    extent, (shot,) = look(TRUNCATED[name](tmp_path / name))
+    info, (shot,) = look(TRUNCATED[name](tmp_path / name))
 
-    assert 0.3 < extent.duration < 3
-    assert f"{extent.duration:.1f} s of 4.0 s" in extent.warning
+    assert 0.3 < info.duration < 3
+    assert f"{info.duration:.1f} s of 4.0 s" in info.warning
     assert number_on(shot.pictures[0]) < 10
 
 
 @pytest.mark.parametrize("count", [1, 2, 7])
 def test_a_very_short_clip_repeats_its_frames(tmp_path, count):
-    extent, (shot,) = look(write(tmp_path / "short.mp4", cards(count)))
+    info, (shot,) = look(write(tmp_path / "short.mp4", cards(count)))
 
     numbers = [number_on(picture) for picture in shot.pictures]
-    assert extent.duration == count / RATE
+    assert info.duration == count / RATE
     assert numbers == sorted(numbers)
     assert set(numbers) == set(range(count))
 
 
 def test_a_picture_stays_until_the_next(tmp_path):
-    extent, (shot,) = look(write(tmp_path / "slides.mp4", cards(2), rate=Fraction(1, 2)))
+    info, (shot,) = look(write(tmp_path / "slides.mp4", cards(2), rate=Fraction(1, 2)))
 
-    assert extent.duration == 4
+    assert info.duration == 4
     assert [number_on(picture) for picture in shot.pictures] == [0] * 4 + [1] * 4
 
 
@@ -86,19 +84,19 @@ def test_a_raw_stream_keeps_its_own_rate(tmp_path):
 
 
 def test_a_gif_is_read(tmp_path):
-    extent, (shot,) = look(write(tmp_path / "a.gif", cards(40), "gif", pix_fmt="rgb8", rate=10))
+    info, (shot,) = look(write(tmp_path / "a.gif", cards(40), "gif", pix_fmt="rgb8", rate=10))
 
-    assert extent.duration == 4
+    assert info.duration == 4
     assert [number_on(picture) for picture in shot.pictures] == [2, 7, 12, 17, 22, 27, 32, 37]
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "mkv", "ts", "avi", "h264", "flv"])
 def test_jumps_land_on_the_right_frames_in_any_order(tmp_path, suffix):
     path = write(tmp_path / f"long.{suffix}", cards(2000), options={"preset": "veryfast"})
-    file = VideoFile(str(path), Event())
+    file = VideoFile(str(path))
 
     for first in (1700, 300, 1211, 20, 1960):
-        ((shot,),) = file.shoot({Span(first * 40, (first + 4) * 40): [View(4, WHOLE)]})
+        ((shot,),) = file.read_frames({Span(first * 40, (first + 4) * 40): [FrameSpec(4, WHOLE)]})
         assert [number_on(picture) for picture in shot.pictures] == [*range(first, first + 4)]
 
 

@@ -7,8 +7,6 @@ from footage import COLOURS
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 from transformers import AutoModel, CLIPConfig, SiglipConfig, XCLIPConfig
 
-from gerund.descriptors.detail import TEMPLATES
-
 WORDS = ["<pad>", "<unknown>", *COLOURS, "<end>"]  # CLIP finds the end as the highest id.
 NAMES = [*COLOURS, "whatever"]  # Unknown words, and so the background phrases, look black.
 LAYERS = {

@@ -10,8 +10,8 @@ from timm.models._hub import save_for_hf
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 from transformers import AutoModel, AutoModelForImageTextToText, BertConfig, SmolVLMConfig
 
+from gerund.descriptors.paper.observers import QUESTIONS
 from gerund.models.captioner import END, PLACEHOLDER, prompt_text
-from gerund.observers.pretrained import QUESTIONS
 
 # ImageNet-1k classes whose WordNet entry names one colour and no other.
 COLOURED_OBJECTS = {"red": "red wine", "green": "green snake", "blue": "little blue heron"}

@@ -10,14 +10,14 @@ import numpy as np
 from clip_sets import outside_share
 
 from fitting.regression import Rows, joined, regress, rows_of, stacked
-from fitting.tasks import FOLDS, Juror, Task
-from gerund.descriptors.objects import Sighting
-from gerund.descriptors.sentences import Account
-from gerund.ensemble import Summaries, some_of
-from gerund.fitted import Calibration
-from gerund.judging.calibration import gate_features
-from gerund.judging.judge import Judge
-from gerund.vectors import log_softmax, unit
+from fitting.tasks import FOLDS, BaseDescriptor, Task
+from gerund.descriptors.fitted import Calibration
+from gerund.descriptors.paper.objects import TopObjects
+from gerund.descriptors.paper.sentences import CaptionFeatures
+from gerund.linalg import log_softmax, unit
+from gerund.scoring.classifier import Classifier
+from gerund.scoring.open_set import gate_features
+from gerund.scoring.pooling import Pooled
 
 _SIZES, _LISTS = (1, 2, 3, 5, 10, 20, 50, 100, 200, 300, 400), 24
 _SHARPNESSES = np.geomspace(0.3, 3, 48)
@@ -27,9 +27,9 @@ _IDLE_SHARE, _BLENDED_SHARE = 0.1, 0.25
 class Idle(NamedTuple):
     """By gate, what it must stop."""
 
-    footage: Summaries
-    activity: Summaries
-    lettering: Summaries
+    footage: Pooled
+    activity: Pooled
+    lettering: Pooled
 
 
 @dataclass(frozen=True)
@@ -41,15 +41,17 @@ class Evidence:
     rows: Mapping[str, Rows]
 
 
-def gather(juror: Juror, tasks: Sequence[Task], idle: Idle) -> Iterator[Evidence]:
+def gather(juror: BaseDescriptor, tasks: Sequence[Task], idle: Idle) -> Iterator[Evidence]:
     for task in tasks:
         classes, pairs = len(task.actions.names), _pairs(task)
         padded = _with_scenery(task, idle.activity)
         for size in sorted({min(size, classes) for size in _SIZES}):
             lists = [*task.lists(size, _LISTS)]
             for offered in lists:
-                judge = Judge(juror(task.actions.only(offered)))
-                yield _evidence(judge, task, offered, pairs, padded, idle, weight=1 / len(lists))
+                classifier = Classifier(juror(task.actions.only(offered)))
+                yield _evidence(
+                    classifier, task, offered, pairs, padded, idle, weight=1 / len(lists)
+                )
 
 
 def calibrate(evidence: Sequence[Evidence], folds: Collection[str] = FOLDS) -> Calibration:
@@ -64,27 +66,27 @@ def calibrate(evidence: Sequence[Evidence], folds: Collection[str] = FOLDS) -> C
 
 
 def _evidence(
-    judge: Judge,
+    classifier: Classifier,
     task: Task,
     offered: np.ndarray,
     pairs: Task,
-    padded: Summaries,
+    padded: Pooled,
     idle: Idle,
     weight: float,
 ) -> Evidence:
-    verdicts, shown = judge.hear(task.summaries), task.labels[:, np.newaxis] == offered
-    is_shown, logits = shown.any(axis=1), verdicts.tally.logits
+    predicted, shown = classifier.predict_proba(task.pooled), task.labels[:, np.newaxis] == offered
+    is_shown, logits = shown.any(axis=1), predicted.fused.logits
     outside = outside_share(len(offered)) * (~is_shown).any()
     weights = weight * np.where(
         is_shown, (1 - outside) / is_shown.sum(), outside / max((~is_shown).sum(), 1)
     )
-    real = gate_features(verdicts.signs, len(offered))
+    real = gate_features(predicted.open_set, len(offered))
     # With the whole list no clip is outside it, so that says nothing about those that are.
     rows = {} if is_shown.all() else {"offered": rows_of(real["offered"], is_shown, weights)}
-    scenic = gate_features(judge.hear(padded).signs, len(offered))
-    for gate, summaries in idle._asdict().items():
-        own = range(FOLDS.index(task.fold), len(summaries["appearance"]), len(FOLDS))
-        stopped = gate_features(judge.hear(some_of(summaries, own)).signs, len(offered))
+    scenic = gate_features(classifier.predict_proba(padded).open_set, len(offered))
+    for gate, pooled in idle._asdict().items():
+        own = range(FOLDS.index(task.fold), len(pooled["appearance"]), len(FOLDS))
+        stopped = gate_features(classifier.predict_proba(pooled.take(own)).open_set, len(offered))
         if gate in real:
             passed = (1 - _IDLE_SHARE) * weight / len(shown)
             rows[gate] = stacked(
@@ -92,13 +94,13 @@ def _evidence(
                 rows_of(scenic[gate], True, _BLENDED_SHARE * passed),
                 rows_of(stopped[gate], False, _IDLE_SHARE * weight / len(own)),
             )
-    paired = judge.hear(pairs.summaries)
+    paired = classifier.predict_proba(pairs.pooled)
     in_pair = (pairs.labels[..., np.newaxis] == offered).any(axis=1)
     holds = in_pair.any(axis=1, keepdims=True)
     rows["each"] = stacked(
-        rows_of(verdicts.each_features, shown, weights[:, np.newaxis]),
+        rows_of(predicted.multilabel_features, shown, weights[:, np.newaxis]),
         rows_of(
-            paired.each_features,
+            paired.multilabel_features,
             in_pair,
             weight * holds / holds.sum(),  # Whoever asks for several expects them often.
         ),
@@ -112,21 +114,21 @@ def _evidence(
 def _pairs(task: Task) -> Task:
     """Videos that show one clip and then another, with a row of two labels each."""
     partners = np.random.default_rng(0).permutation(len(task.labels))
-    others = some_of(task.summaries, partners)
-    summaries = {name: [*map(_blend, own, others[name])] for name, own in task.summaries.items()}
+    others = task.pooled.take(partners)
+    pooled = {name: [*map(_blend, own, others[name])] for name, own in task.pooled.items()}
     return replace(
-        task, labels=np.column_stack([task.labels, task.labels[partners]]), summaries=summaries
+        task, labels=np.column_stack([task.labels, task.labels[partners]]), pooled=pooled
     )
 
 
-def _with_scenery(task: Task, scenes: Summaries) -> Summaries:
+def _with_scenery(task: Task, scenes: Pooled) -> Pooled:
     """Videos that show a clip and then an empty scene. Real footage is seldom trimmed."""
-    return {name: [*map(_blend, own, cycle(scenes[name]))] for name, own in task.summaries.items()}
+    return {name: [*map(_blend, own, cycle(scenes[name]))] for name, own in task.pooled.items()}
 
 
 def _blend(first: Any, second: Any) -> Any:
-    if isinstance(first, Sighting):
-        return Sighting(*map(np.concatenate, zip(first, second, strict=True)))
-    if isinstance(first, Account):
-        return Account([], unit(first.embedding + second.embedding))
+    if isinstance(first, TopObjects):
+        return TopObjects(*map(np.concatenate, zip(first, second, strict=True)))
+    if isinstance(first, CaptionFeatures):
+        return CaptionFeatures([], unit(first.embedding + second.embedding))
     return unit(first + second)

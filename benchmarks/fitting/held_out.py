@@ -6,23 +6,25 @@ import numpy as np
 from clip_sets import print_row
 
 from fitting.calibrating import Evidence, calibrate
-from fitting.tasks import FOLDS, Juror, Task
-from gerund.actions.matching import NONE
-from gerund.evaluation.metrics import calibration_error
-from gerund.judging.judge import Judge
-from gerund.judging.rule import Rule
+from fitting.tasks import FOLDS, BaseDescriptor, Task
+from gerund.io.actions import NONE
+from gerund.scoring.classifier import Classifier
+from gerund.scoring.decision import DecisionRule
+from gerund.tasks.evaluation.metrics import calibration_error
 
 HEADINGS = ("Named rightly", "Others given null", "ECE, 5 actions", "ECE, all")
 
 
-def report(name: str, juror: Juror, tasks: Sequence[Task], evidence: Sequence[Evidence]) -> None:
+def report(
+    name: str, juror: BaseDescriptor, tasks: Sequence[Task], evidence: Sequence[Evidence]
+) -> None:
     for task in tasks:
         calibration, figures = calibrate(evidence, set(FOLDS) - {task.fold}), []
         for size in (5, len(task.actions.names)):
             rows = []
             for offered in task.lists(size, 100):
-                judge = Judge(juror(task.actions.only(offered)), calibration=calibration)
-                places, scores, *_ = Rule().answers(judge.hear(task.summaries))
+                classifier = Classifier(juror(task.actions.only(offered)), calibration=calibration)
+                places, scores, *_ = DecisionRule().answers(classifier.predict_proba(task.pooled))
                 truths = np.where(np.isin(task.labels, offered), task.labels, NONE)
                 rows.append((np.append(offered, NONE)[places] == truths, truths != NONE, scores))
             is_right, is_shown, scores = map(np.concatenate, zip(*rows, strict=True))

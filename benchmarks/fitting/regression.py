@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gerund.judging.calibration import Features
-from gerund.vectors import log_sigmoid
+from gerund.linalg import log_sigmoid
+from gerund.scoring.open_set import Regressors
 
 _PENALTY = 1e-4  # Some kinds of footage separate perfectly, which would need infinite slopes.
 
@@ -17,7 +17,7 @@ class Rows(NamedTuple):
     weights: np.ndarray
 
 
-def rows_of(features: Features, truths: np.ndarray, weights: np.ndarray) -> Rows:
+def rows_of(features: Regressors, truths: np.ndarray, weights: np.ndarray) -> Rows:
     *columns, truths, weights = map(np.ravel, np.broadcast_arrays(*features, 1.0, truths, weights))
     return Rows(np.column_stack(columns)[weights > 0], truths[weights > 0], weights[weights > 0])
 
@@ -38,9 +38,9 @@ def regress(rows: Rows) -> np.ndarray:
     coefficients = np.zeros(features.shape[1])
     penalty = _PENALTY * np.diag([*np.ones(len(coefficients) - 1), 0])
     for _ in range(25):
-        chances = np.exp(log_sigmoid(features @ coefficients))
-        slope = features.T @ (weights * (chances - truths)) + penalty @ coefficients
-        curvature = (features.T * (weights * chances * (1 - chances))) @ features + penalty
+        probs = np.exp(log_sigmoid(features @ coefficients))
+        slope = features.T @ (weights * (probs - truths)) + penalty @ coefficients
+        curvature = (features.T * (weights * probs * (1 - probs))) @ features + penalty
         coefficients -= np.linalg.solve(curvature, slope)
     return coefficients
 

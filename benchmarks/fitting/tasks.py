@@ -7,22 +7,24 @@ from pathlib import Path
 import numpy as np
 from clip_sets import ClipSet
 
-from gerund import Settings, pipeline
-from gerund.actions.action_list import ActionList, action_list
+from gerund import Settings
 from gerund.descriptors import DESCRIPTORS
-from gerund.descriptors.juror import Setup
-from gerund.ensemble import Ensemble, Jury, Summaries
-from gerund.fitted import Tuning
-from gerund.job import Job
+from gerund.descriptors.base import DescriptorContext
+from gerund.descriptors.fitted import Hyperparameters
+from gerund.features import pipeline
+from gerund.io.actions import ActionList, action_list
 from gerund.messages import progress
-from gerund.methods import Method, Term, parse_method, toolkit_for
+from gerund.scoring.ensemble import Ensemble, FittedEnsemble
+from gerund.scoring.methods import Method, Term, parse_method
+from gerund.scoring.pooling import Pooled
 from gerund.video.sampling import label_spans
+from gerund.web.jobs import Job
 
 FOLDS = ("ucf101", "kinetics400", "jhmdb")
 """The stills show UCF-101's classes, so they are held out together with its clips."""
 
 _EVERYTHING = parse_method("+".join(DESCRIPTORS))
-_SETUP = Setup(toolkit_for(_EVERYTHING, {}, "en", "cpu", "auto"), Settings())
+_SETUP = DescriptorContext(toolkit_for(_EVERYTHING, {}, "en", "cpu", "auto"), Settings())
 ENSEMBLE = Ensemble(_EVERYTHING, _SETUP)
 
 
@@ -31,7 +33,7 @@ class Task:
     name: str
     actions: ActionList
     labels: np.ndarray
-    summaries: Summaries
+    pooled: Pooled
 
     @property
     def fold(self) -> str:
@@ -46,30 +48,35 @@ class Task:
             yield np.sort([*sure, *others][:size])
 
 
-def summarise(videos: Sequence[Path]) -> Summaries:
+def pool(videos: Sequence[Path]) -> Pooled:
     results = pipeline.describe(map(str, videos), Job(ENSEMBLE.descriptors, label_spans, True))
-    rows = [each.summaries for each in progress(results, "Watching", "videos", len(videos))]
+    rows = [each.pooled for each in progress(results, "Watching", "videos", len(videos))]
     return {name: [row[name] for row in rows] for name in DESCRIPTORS}
 
 
 def task_of(clips: ClipSet, language: str = "en") -> Task:
     labels = np.array([*map(clips.actions.index, clips.labels)])
-    return Task(clips.name, action_list(clips.actions, language), labels, summarise(clips.videos))
+    return Task(clips.name, action_list(clips.actions, language), labels, pool(clips.videos))
 
 
-def weighted(names: str, tuning: Tuning) -> Method:
+def weighted(names: str, hyperparameters: Hyperparameters) -> Method:
     """As the named methods weigh these descriptors."""
-    weights = {"motion": tuning.motion_weight}
+    weights = {"motion": hyperparameters.motion_weight}
     if "detail" in names:
-        weights = {"detail": tuning.best_detail_weight, "motion": tuning.best_motion_weight}
+        weights = {
+            "detail": hyperparameters.best_detail_weight,
+            "motion": hyperparameters.best_motion_weight,
+        }
     return Method(tuple(Term(name, weights.get(name, 1.0)) for name in names.split("+")))
 
 
-class Juror:
+class BaseDescriptor:
     """Fits some descriptors to any actions, under one tuning."""
 
-    def __init__(self, names: str, tuning: Tuning) -> None:
-        self._ensemble = Ensemble(weighted(names, tuning), replace(_SETUP, tuning=tuning))
+    def __init__(self, names: str, hyperparameters: Hyperparameters) -> None:
+        self._ensemble = Ensemble(
+            weighted(names, hyperparameters), replace(_SETUP, hyperparameters=hyperparameters)
+        )
 
-    def __call__(self, actions: ActionList) -> Jury:
+    def __call__(self, actions: ActionList) -> FittedEnsemble:
         return self._ensemble.fit(actions, Settings())

@@ -1,4 +1,4 @@
-"""Choosing the fields of `Tuning` from grids, a few at a time."""
+"""Choosing the fields of `Hyperparameters` from grids, a few at a time."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -11,12 +11,10 @@ import numpy as np
 from clip_sets import print_row
 
 from fitting.regression import joined, least_loss, rows_of
-from fitting.tasks import FOLDS, Juror, Task
-from gerund.ensemble import some_of
-from gerund.fitted import Calibration, Tuning
-from gerund.judging.examples import Examples
-from gerund.judging.judge import Judge
-from gerund.vectors import log_softmax
+from fitting.tasks import FOLDS, BaseDescriptor, Task
+from gerund.descriptors.fitted import Calibration, Hyperparameters
+from gerund.linalg import log_softmax
+from gerund.scoring.classifier import Classifier, Examples
 
 DEFAULT, BEST = "appearance+motion", "appearance+motion+detail"
 
@@ -39,15 +37,15 @@ class Wordings(NamedTuple):
     broader: Sequence[Task] = ()
 
 
-Measure = Callable[[Any, Tuning], Outcome]
+Measure = Callable[[Any, Hyperparameters], Outcome]
 
 
 def choose(
-    start: Tuning,
+    start: Hyperparameters,
     grid: Mapping[str, Sequence[float]],
     tasks: Sequence[Task | Wordings],
     measure: Measure,
-) -> Tuning:
+) -> Hyperparameters:
     """The point of least loss, of those that on no set lose to the grid's first point."""
     points = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
     table = np.array(
@@ -74,43 +72,57 @@ def choose(
     return replace(start, **points[best])
 
 
-def naming(names: str, task: Task, tuning: Tuning) -> Outcome:
+def naming(names: str, task: Task, hyperparameters: Hyperparameters) -> Outcome:
     """The loss of the right action, at the best sharpness."""
-    logits = Judge(Juror(names, tuning)(task.actions)).hear(task.summaries).tally.logits
+    logits = (
+        Classifier(BaseDescriptor(names, hyperparameters)(task.actions))
+        .predict_proba(task.pooled)
+        .fused.logits
+    )
     rights = np.arange(len(logits)), task.labels
     loss = min(-log_softmax(each * logits)[rights].mean() for each in np.geomspace(0.5, 2, 15))
     return Outcome(loss, 100 * (logits.argmax(axis=1) == task.labels).mean())
 
 
-def noticing(names: str, wordings: Wordings, tuning: Tuning) -> Outcome:
+def noticing(names: str, wordings: Wordings, hyperparameters: Hyperparameters) -> Outcome:
     """The loss of telling an action's clips from the others, with that action alone offered."""
-    juror, parts = Juror(names, tuning), []
+    juror, parts = BaseDescriptor(names, hyperparameters), []
     for task in (*wordings.exact, *wordings.broader):
         others = float(any(task is each for each in wordings.exact))  # A broader word may fit them.
         for action in np.unique(task.labels):
-            signs = Judge(juror(task.actions.only([action]))).hear(task.summaries).signs
+            open_set = (
+                Classifier(juror(task.actions.only([action]))).predict_proba(task.pooled).open_set
+            )
             truths = task.labels == action
             weights = np.where(truths, 1 / truths.sum(), others / (~truths).sum())
-            parts.append(rows_of([signs.offered], truths, weights))
+            parts.append(rows_of([open_set.offered], truths, weights))
     loss = least_loss(joined(parts))
     return Outcome(loss, loss)
 
 
-def learning(calibration: Calibration, share: float, task: Task, tuning: Tuning) -> Outcome:
+def learning(
+    calibration: Calibration, share: float, task: Task, hyperparameters: Hyperparameters
+) -> Outcome:
     """With up to 4 examples for that share of the classes: the error, and the points gained."""
-    jury, random = Juror(DEFAULT, tuning)(task.actions), np.random.default_rng(0)
-    before = Judge(jury).hear(task.summaries).shares.argmax(axis=1) == task.labels
+    fitted, random = (
+        BaseDescriptor(DEFAULT, hyperparameters)(task.actions),
+        np.random.default_rng(0),
+    )
+    before = (
+        Classifier(fitted).predict_proba(task.pooled).closed_set_probs.argmax(axis=1) == task.labels
+    )
     filled, errors, gains = np.unique(task.labels), [], []
     for _ in range(40):
         taught = random.permutation(filled)[: round(share * len(filled))]
         own = (random.permutation(np.flatnonzero(task.labels == each)) for each in taught)
         given = np.concatenate([clips[1:5] for clips in own])
         tested = np.setdiff1d(np.arange(len(task.labels)), given)
-        judge = Judge(
-            jury, Examples(task.labels[given], some_of(task.summaries, given)), calibration
+        classifier = Classifier(
+            fitted, Examples(task.labels[given], task.pooled.take(given)), calibration
         )
         is_right = (
-            judge.hear(some_of(task.summaries, tested)).shares.argmax(axis=1) == task.labels[tested]
+            classifier.predict_proba(task.pooled.take(tested)).closed_set_probs.argmax(axis=1)
+            == task.labels[tested]
         )
         is_taught = np.isin(task.labels[tested], taught)
         harm = (1.0 * before[tested] - is_right)[~is_taught].mean() if share < 1 else 0
@@ -120,8 +132,11 @@ def learning(calibration: Calibration, share: float, task: Task, tuning: Tuning)
 
 
 def tune_names(
-    tuning: Tuning, tasks: Sequence[Task], english: Sequence[Wordings], foreign: Sequence[Wordings]
-) -> Tuning:
+    hyperparameters: Hyperparameters,
+    tasks: Sequence[Task],
+    english: Sequence[Wordings],
+    foreign: Sequence[Wordings],
+) -> Hyperparameters:
     closeness = (0.8, 0.7, 0.65, 0.6, 0.55, 0.5, 0.45)
     for grid, own, measure in [
         ({"kin_closeness": closeness}, english, partial(noticing, DEFAULT)),
@@ -135,11 +150,13 @@ def tune_names(
             partial(naming, BEST),
         ),
     ]:
-        tuning = choose(tuning, grid, own, measure)
-    return tuning
+        hyperparameters = choose(hyperparameters, grid, own, measure)
+    return hyperparameters
 
 
-def tune_descriptions(tuning: Tuning, described: Sequence[Task]) -> Tuning:
+def tune_descriptions(
+    hyperparameters: Hyperparameters, described: Sequence[Task]
+) -> Hyperparameters:
     """The agreement is chosen with half of the lists robbed of their names."""
     nameless = [
         replace(
@@ -152,15 +169,19 @@ def tune_descriptions(tuning: Tuning, described: Sequence[Task]) -> Tuning:
     ]
     measure = partial(naming, DEFAULT)
     grid = {"least_agreement": (0.001, 0.2, 0.3, 0.4, 0.5, 0.6)}
-    tuning = choose(tuning, grid, [*described, *nameless], measure)
-    return choose(tuning, {"sentence_weight": (0, 0.03, 0.06, 0.1, 0.15, 0.25)}, described, measure)
+    hyperparameters = choose(hyperparameters, grid, [*described, *nameless], measure)
+    return choose(
+        hyperparameters, {"sentence_weight": (0, 0.03, 0.06, 0.1, 0.15, 0.25)}, described, measure
+    )
 
 
-def tune_examples(tuning: Tuning, tasks: Sequence[Task], calibration: Calibration) -> Tuning:
+def tune_examples(
+    hyperparameters: Hyperparameters, tasks: Sequence[Task], calibration: Calibration
+) -> Hyperparameters:
     """The stills are left out, since most of their classes have two."""
     videos = [task for task in tasks if task.name == task.fold]
     order = {"order_strength": (3, 10, 30), "name_trust": (1, 0.7, 0.5, 0.3)}
     # With much less, a clip that is itself an example may keep the answer that it was to correct.
     level = {"level_strength": (30, 10), "level_reach": (0.2, 0.3, 0.4)}
-    tuning = choose(tuning, level, videos, partial(learning, calibration, 0.5))
-    return choose(tuning, order, videos, partial(learning, calibration, 1))
+    hyperparameters = choose(hyperparameters, level, videos, partial(learning, calibration, 0.5))
+    return choose(hyperparameters, order, videos, partial(learning, calibration, 1))

@@ -12,12 +12,12 @@ from long_videos import enlarge, repeat
 from processes import GERUND, Cost, apart, cost_of, empty_store
 
 from gerund import Recognizer
-from gerund.changes import CHANGES, UNEVENNESS
-from gerund.shelf import stored_key
-from gerund.store import SpanDescription, Store
+from gerund.features.cache import stored_key
+from gerund.features.changes import CHANGES, UNEVENNESS
+from gerund.store import Features, Store
 from gerund.video.identity import Stamp
 from gerund.video.sampling import label_windows
-from gerund.video.source import Extent
+from gerund.video.source import VideoInfo
 from racing.contenders import PRECISIONS
 
 _SCRIPT = (sys.executable, Path(__file__).parents[1] / "peers.py")
@@ -124,22 +124,22 @@ def _fill_store(folder: Path, seconds: int) -> None:
         np.random.default_rng(0),
         Recognizer("walking")._viewer.ensemble.descriptors,
     )
-    describers, spans = [d.describers[0] for d in descriptors.values()], label_windows(seconds)
-    blanks = [each.view(spans[0]) for each in describers]
+    extractors, spans = [d.extractors[0] for d in descriptors.values()], label_windows(seconds)
+    blanks = [each.view(spans[0]) for each in extractors]
     shapes = [
         each.describe(np.zeros((view.frames, *[view.framing.side] * 2, 3), np.uint8)).shape
-        for each, view in zip(describers, blanks, strict=True)
+        for each, view in zip(extractors, blanks, strict=True)
     ]
     pool = cycle([[random.normal(size=s).astype(np.float16) for s in shapes] for _ in range(999)])
     with closing(Store()) as store:
         for number in range(_STORED):
             (file := folder / f"{number}.mp4").write_text(content := f"{number:032}")
             store.put_file(str(file), Stamp.of(str(file)), content)
-            store.put_extent(content, Extent(seconds))
+            store.put_info(content, VideoInfo(seconds))
             for span, arrays in zip(spans, islice(pool, len(spans)), strict=True):
-                for each, array in zip(describers, arrays, strict=True):
-                    made = SpanDescription(array, is_damaged=False)
-                    store.put_description(content, stored_key(each, span), span, made)
+                for each, array in zip(extractors, arrays, strict=True):
+                    made = Features(array, is_damaged=False)
+                    store.put_features(content, stored_key(each, span), span, made)
                 each, size = (CHANGES, 75) if len(spans) > 1 else (UNEVENNESS, 2)
-                still = SpanDescription(np.zeros(size, np.float16), is_damaged=False)
-                store.put_description(content, stored_key(each, span), span, still)
+                still = Features(np.zeros(size, np.float16), is_damaged=False)
+                store.put_features(content, stored_key(each, span), span, still)

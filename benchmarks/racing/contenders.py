@@ -79,8 +79,8 @@ def race(
 
 
 def faster(outcomes: Mapping[Contender, Outcome], name: str) -> Contender:
-    rivals = (each for each in outcomes if each.name == name and each.precision)
-    return min(rivals, key=lambda each: outcomes[each].seconds[0])
+    negatives = (each for each in outcomes if each.name == name and each.precision)
+    return min(negatives, key=lambda each: outcomes[each].seconds[0])
 
 
 def _load(contender: Contender, actions: list[str], machine: Machine, warm_up: list[Path]) -> None:

@@ -3,25 +3,31 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from gerund.clip import Clip
-from gerund.descriptor import Descriptor
 from gerund.errors import GerundError, ModelError, UsageError, VideoError
-from gerund.moments import Hit, Hits, Second, Segment, Timeline, Total
-from gerund.results import Explanation, Prediction, Scored
-from gerund.settings import Settings
-from gerund.training.options import TrainingOptions
+from gerund.results import (
+    Explanation,
+    Hit,
+    Hits,
+    Prediction,
+    Scored,
+    Second,
+    Segment,
+    Timeline,
+    Total,
+)
+from gerund.types import Clip, Descriptor, Settings, TrainingOptions
 from gerund.version import __version__
 
 if TYPE_CHECKING:
-    from gerund.actions.files import read_actions
-    from gerund.evaluation.run import evaluate
-    from gerund.exporting.clips import cut
-    from gerund.exporting.files import save
-    from gerund.manifests.manifest import read_manifest
+    from gerund.io.action_files import read_actions
+    from gerund.io.clips import cut
+    from gerund.io.manifest import read_manifest
+    from gerund.io.timeline_files import save
     from gerund.recognizer import Recognizer, export, label
-    from gerund.searching.run import search
-    from gerund.selection import select_sentences
-    from gerund.training.run import train_observer
+    from gerund.tasks.evaluation.run import evaluate
+    from gerund.tasks.search import search
+    from gerund.tasks.sentences import select_sentences
+    from gerund.tasks.training.run import train_observer
 
 __all__ = [
     "Clip",
@@ -58,16 +64,16 @@ __all__ = [
 # Imported on first use, so that `gerund --help` does not wait for NumPy and FFmpeg.
 _LAZY = {
     "Recognizer": "recognizer",
-    "cut": "exporting.clips",
-    "save": "exporting.files",
-    "search": "searching.run",
-    "evaluate": "evaluation.run",
+    "cut": "io.clips",
+    "evaluate": "tasks.evaluation.run",
     "export": "recognizer",
     "label": "recognizer",
-    "read_manifest": "manifests.manifest",
-    "read_actions": "actions.files",
-    "select_sentences": "selection",
-    "train_observer": "training.run",
+    "read_actions": "io.action_files",
+    "read_manifest": "io.manifest",
+    "save": "io.timeline_files",
+    "search": "tasks.search",
+    "select_sentences": "tasks.sentences",
+    "train_observer": "tasks.training.run",
 }
 
 if not TYPE_CHECKING:

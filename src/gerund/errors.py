@@ -1,6 +1,7 @@
 """The errors that gerund raises on purpose. Each message names the cause."""
 
 from collections.abc import Iterable
+from importlib.util import find_spec
 
 
 class GerundError(Exception):
@@ -27,3 +28,8 @@ def cause(error: BaseException) -> str:
     """A library's error as one line, without an error number or the path."""
     text = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
     return text.splitlines()[0]
+
+
+def require(extra: str, purpose: str, *modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise UsageError(f'{purpose} is an extra; add it: pip install "gerund[{extra}]"')

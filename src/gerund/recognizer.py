@@ -1,34 +1,33 @@
-"""Labelling videos with actions, and finding when they happen."""
+"""Labels videos with actions, and finds when they happen."""
 
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
 from copy import copy
-from typing import Any
+from typing import Any, Self
 
-from gerund.actions.action_list import ActionList, Actions, action_list
-from gerund.actions.descriptions import with_descriptions
-from gerund.arrays import check_npz, export_arrays
-from gerund.descriptors.loading import GivenDescriptors
+from gerund.descriptors.custom import GivenDescriptors
 from gerund.errors import UsageError
-from gerund.inputs import Video, Videos, raise_if_failed, refuse_folder
-from gerund.judging.examples import GivenExamples, find_examples, watch_examples
-from gerund.judging.judge import Judge
-from gerund.judging.rule import rule_for
-from gerund.judging.teaching import with_stand_ins
-from gerund.labelling import Labeller
-from gerund.moments import Second, Segment, Timeline
-from gerund.observers.caption_file import captioned_in
-from gerund.paths import File, Files
-from gerund.results import Prediction
-from gerund.settings import Settings
-from gerund.timelines.following import Timeliner
-from gerund.vectors import Array
-from gerund.video.region import region_of
-from gerund.viewer import viewer_for
+from gerund.features.inputs import Video, Videos, raise_if_failed, read_inputs, refuse_folder
+from gerund.files import File, Files
+from gerund.io.actions import ActionList, Actions, action_list, with_descriptions
+from gerund.io.activitynet import captioned_in
+from gerund.linalg import Array
+from gerund.results import Prediction, Second, Segment, Timeline
+from gerund.scoring.classifier import Classifier
+from gerund.scoring.decision import rule_for
+from gerund.tasks.export import check_npz, export_arrays
+from gerund.tasks.few_shot import GivenExamples, find_examples, pool_examples, with_stand_ins
+from gerund.tasks.label import Labeller
+from gerund.tasks.session import Config, Session
+from gerund.tasks.timeline import TimelineBuilder
+from gerund.types import Settings
+from gerund.video.sampling import region_of
 
 
 class Recognizer:
     """Labels videos, and makes their timelines, with one list of actions.
+
+    It is a context manager, which calls `close` at the end.
 
     Args:
         actions: Names, one string with commas between them, a mapping from names to the
@@ -54,8 +53,8 @@ class Recognizer:
         models: By role, an alias, Hugging Face id or folder in place of the default model.
         device: `auto`, `cpu`, `cuda`, `cuda:N` or `mps`.
         engine: `auto`, `openvino` or `torch`.
-        cache: Whether descriptions of videos are read from the store and written to it.
-        ray: The address of a Ray cluster, which then describes the files that are labelled.
+        cache: Whether the features of videos are read from the store and written to it.
+        ray: The address of a Ray cluster, which then does the costly work of labelling files.
     """
 
     def __init__(
@@ -85,14 +84,12 @@ class Recognizer:
         if not isinstance(top, int) or top < 1:
             raise UsageError(f"top must be a whole number from 1 up, not {top!r}")
         offered = action_list(actions, language)
-        self._viewer = viewer_for(
+        config = Config(
             method,
             language=language,
             descriptors=descriptors,
             observers=observers,
             captions=captions,
-            explain=explain,
-            sample=sample,
             settings=settings,
             models=models,
             device=device,
@@ -100,9 +97,52 @@ class Recognizer:
             cache=cache,
             ray=ray,
         )
-        self._language, self._is_sampled = language, sample is not None
-        self._top, self._choices = top, (strictness, forced_choice, multi_label)
+        session = Session(config)
+        if not explain:
+            session.check_observers_are_read()
+        self._join(session, top, (strictness, forced_choice, multi_label), sample, explain)
         self._labeller = self._fit(offered, examples, descriptions)
+
+    @classmethod
+    def _in_session(
+        cls,
+        session: Session,
+        actions: Actions,
+        strictness: float | None,
+        forced_choice: bool,
+        explain: bool,
+    ) -> Self:
+        """For the page, whose recognizers and searches share one session."""
+        recognizer = cls.__new__(cls)
+        recognizer._join(session, 5, (strictness, forced_choice, False), None, explain)
+        recognizer._labeller = recognizer._fit(action_list(actions, session.config.language))
+        return recognizer
+
+    def _join(
+        self,
+        session: Session,
+        top: int,
+        choices: tuple[float | None, bool, bool],
+        sample: int | None,
+        explain: bool,
+    ) -> None:
+        self._session, self._top, self._choices = session, top, choices
+        self._ensemble = session.ensemble()
+        self._pooler = self._ensemble.pooler(sample, explain)
+        session.join_cluster()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Stop what is still running, and free the models. A later call loads them again.
+
+        It closes those that `with_actions` made too, since they share the models.
+        """
+        self._session.close()
 
     def with_actions(
         self,
@@ -111,39 +151,42 @@ class Recognizer:
         examples: GivenExamples | None = None,
         descriptions: File | None = None,
     ) -> "Recognizer":
-        """Another one, with the same options and models. It keeps those for text loaded too."""
-        for runner in self._viewer.ensemble.setup.toolkit.runners:
-            runner.stays_loaded = True
-        other = copy(self)
-        other._labeller = self._fit(action_list(actions, self._language), examples, descriptions)
+        """Another recognizer with the same options and models. The text models then stay loaded."""
+        self._session.models.keeps_text_towers = True
+        other, offered = copy(self), action_list(actions, self._session.config.language)
+        other._labeller = self._fit(offered, examples, descriptions)
         return other
 
     def _fit(
-        self, actions: ActionList, examples: GivenExamples | None, descriptions: File | None
+        self,
+        actions: ActionList,
+        examples: GivenExamples | None = None,
+        descriptions: File | None = None,
     ) -> Labeller:
-        viewer, ensemble = self._viewer, self._viewer.ensemble
+        session, ensemble, settings = self._session, self._ensemble, self._session.config.settings
         rule = rule_for(actions, ensemble.method, *self._choices)
         example_clips = find_examples(examples, actions)
         if descriptions is not None:
-            actions = with_descriptions(actions, descriptions, self._language)
-        ensemble.setup.toolkit.prepare()
-        actions = ensemble.keep_sentences(actions, ensemble.setup.settings)
-        shown = watch_examples(example_clips, ensemble, viewer.job.use_store)
-        jury = ensemble.fit(actions, settings := ensemble.setup.settings)
-        judge = Judge(jury, with_stand_ins(shown, ensemble, jury, settings))
+            actions = with_descriptions(actions, descriptions, session.config.language)
+        ensemble.context.models.prepare()
+        with closing(session.store):
+            actions = ensemble.keep_sentences(actions, settings)
+            shown = pool_examples(session, ensemble, example_clips)
+            fitted = ensemble.fit(actions, settings)
+            classifier = Classifier(fitted, with_stand_ins(shown, ensemble, fitted, settings))
         return Labeller(
-            judge, rule, self._top, viewer.explainer, viewer.caption_files, self._is_sampled
+            classifier, rule, self._top, ensemble.caption_files, bool(self._pooler.sample)
         )
 
     @property
     def actions(self) -> tuple[str, ...]:
         """The actions, named as the results name them."""
-        return self._labeller.judge.jury.actions.names
+        return self._labeller.actions
 
     @property
     def captioned(self) -> list[str]:
         """The ids in the files of captions. `label_many` takes them where no video is needed."""
-        return captioned_in(self._viewer.caption_files)
+        return captioned_in(self._ensemble.caption_files)
 
     def label(self, video: Video, *, fps: float = 25.0) -> Prediction:
         """Label a file, its bytes, a file object, a `Clip`, or uint8 RGB frames taken at `fps`.
@@ -171,11 +214,12 @@ class Recognizer:
             on_progress: While a video takes long, it is told the share of it that is done. What it
                 raises stops the labelling.
         """
-        viewer, size = self._viewer, self._labeller.videos_at_once
-        inputs = viewer.inputs(videos, fps)
-        with closing(viewer.view(inputs, viewer.job, size, on_progress)) as results:
-            for viewed in results:
-                yield from self._labeller.predict(viewed)
+        inputs, size = read_inputs(videos, fps, self.captioned), self._labeller.videos_at_once
+        with closing(
+            self._session.pool_bundles(inputs, self._pooler, size, on_progress)
+        ) as bundles:
+            for bundle in bundles:
+                yield from self._labeller.predict(bundle)
 
     def export(
         self,
@@ -188,11 +232,11 @@ class Recognizer:
         """Embeddings with their times, and each descriptor's scores, as named arrays.
 
         Args:
-            windows: Whether to describe every 2.5 s, and not only the spans that `label` does.
+            windows: Whether to cover every 2.5 s, and not only the spans that `label` sees.
             output: An .npz file. The arrays then grow there and not in memory.
         """
-        inputs = self._viewer.inputs(videos, fps)
-        return export_arrays(self._viewer, self._labeller, inputs, windows, output)
+        inputs = read_inputs(videos, fps, self.captioned)
+        return export_arrays(self._session, self._pooler, self._labeller, inputs, windows, output)
 
     def timeline(self, video: Video, **options: Any) -> Timeline:
         """When each action happens in a file or an array. `options` are those of `follow`.
@@ -225,9 +269,10 @@ class Recognizer:
             per_second: Whether to give a `Second` for each second too.
         """
         part = None if region is None else region_of(region)
-        judge, rule, viewer = self._labeller.judge, self._labeller.rule, self._viewer
-        timeliner = Timeliner(judge, rule, viewer.job.use_store, min_duration, part, per_second)
-        return timeliner.follow(viewer.inputs(videos, fps).whole())
+        classifier, rule = self._labeller.classifier, self._labeller.rule
+        builder = TimelineBuilder(classifier, rule, min_duration, part, per_second)
+        inputs = read_inputs(videos, fps, self.captioned, allows_clips=False)
+        return builder.follow(self._session.pipeline, inputs)
 
 
 def label(
@@ -255,6 +300,13 @@ def export(
     for name in ("examples", "descriptions", "forced_choice", "strictness"):
         if options.pop(name, None):
             raise UsageError(f"without actions there are no scores for {name} to change")
-    viewer = viewer_for(method, **options)
-    viewer.ensemble.setup.toolkit.prepare()
-    return export_arrays(viewer, None, viewer.inputs(videos, fps), windows, output)
+    sample, explain = options.pop("sample", None), options.pop("explain", False)
+    with Session(Config(method, **options), keeps_models=True) as session:
+        if not explain:
+            session.check_observers_are_read()
+        ensemble = session.ensemble()
+        pooler = ensemble.pooler(sample)
+        session.join_cluster()
+        ensemble.context.models.prepare()
+        inputs = read_inputs(videos, fps, captioned_in(ensemble.caption_files))
+        return export_arrays(session, pooler, None, inputs, windows, output)

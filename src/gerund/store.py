@@ -1,4 +1,4 @@
-"""Stored descriptions and text embeddings, in one SQLite file."""
+"""The store: features and text embeddings, in one SQLite file."""
 
 import os
 import sqlite3
@@ -16,12 +16,12 @@ import numpy as np
 import xxhash
 
 from gerund.errors import GerundError, cause
-from gerund.folders import keep_private, make_cache_folder, store_file
+from gerund.files import keep_private, make_cache_folder, store_file
+from gerund.linalg import Array, Floats
 from gerund.messages import notice
-from gerund.vectors import Array, Floats
 from gerund.video.identity import Stamp
 from gerund.video.sampling import INDEX_VERSION, Span
-from gerund.video.source import Extent
+from gerund.video.source import VideoInfo
 
 # The statements that lead from each format to the next, starting from an empty file.
 _MIGRATIONS = (
@@ -55,15 +55,18 @@ class StoreError(GerundError):
 
 
 @dataclass(frozen=True)
-class SpanDescription:
+class Features:
+    """What one extractor made of one view of one span."""
+
     array: Array | None
     """None where nothing in the span could be decoded."""
     is_damaged: bool
 
 
 class Store:
-    """Safe to share between threads and processes. Each write is one transaction.
+    """The cache on disk. Threads and processes may share it, and each write is one transaction.
 
+    It opens its file on first use, and again if it is used after `close`.
     All of it can be computed again, so a store that fails costs a notice and never an answer.
     """
 
@@ -71,20 +74,15 @@ class Store:
         self._lock = Lock()
         self._unsaved: deque[tuple[str, Sequence[object]]] = deque(maxlen=_MOST_UNSAVED)
         self._connection: sqlite3.Connection | None = None
-        self._is_writable = False
-        try:
-            self._connection = _connect()
-            _migrate(self._connection)  # If that fails, what is there can still be read.
-            self._is_writable = True
-        except (sqlite3.Error, OSError, StoreError) as error:
-            self._fail(error)
+        self._is_open = self._is_writable = False
 
     def close(self) -> None:
         with self._lock:
             if self._connection is not None:
-                self._save(self._connection, is_last_try=True)
+                if self._is_writable:
+                    self._save(self._connection, is_last_try=True)
                 self._connection.close()
-            self._connection = None
+            self._connection, self._is_open, self._is_writable = None, False, False
 
     def video_at(self, path: str, stamp: Stamp) -> str | None:
         """The content hash of a file that has not changed since it was hashed."""
@@ -97,22 +95,22 @@ class Store:
     def put_file(self, path: str, stamp: Stamp, video: str) -> None:
         self._write("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", (_path_key(path), *stamp, video))
 
-    def extent(self, video: str) -> Extent | None:
+    def info(self, video: str) -> VideoInfo | None:
         rows = self._read(
             "SELECT * FROM videos WHERE (video, reader) = (?, ?)", (video, INDEX_VERSION)
         )
-        return Extent(*rows[0][2:4]) if rows and rows[0][-1] == _checksum(rows[0][:-1]) else None
+        return VideoInfo(*rows[0][2:4]) if rows and rows[0][-1] == _checksum(rows[0][:-1]) else None
 
-    def put_extent(self, video: str, extent: Extent) -> None:
+    def put_info(self, video: str, info: VideoInfo) -> None:
         """What an earlier version described is dropped if it read the file otherwise."""
         query = "SELECT duration FROM videos WHERE video = ? AND reader < ?"
         if earlier := self._read(query, (video, INDEX_VERSION)):
-            if extent.was_misread or earlier != [(extent.duration,)]:
+            if info.was_misread or earlier != [(info.duration,)]:
                 self._write("DELETE FROM descriptions WHERE video = ?", [video])
             self._write("DELETE FROM videos WHERE video = ?", [video])
-        self._put("videos", (video, INDEX_VERSION, float(extent.duration), extent.warning))
+        self._put("videos", (video, INDEX_VERSION, float(info.duration), info.warning))
 
-    def description(self, video: str, descriptor: str, span: Span) -> SpanDescription | None:
+    def features(self, video: str, descriptor: str, span: Span) -> Features | None:
         rows = self._read(
             "SELECT * FROM descriptions WHERE (video, descriptor, start_ms, end_ms) = (?, ?, ?, ?)",
             (video, descriptor, *span),
@@ -124,19 +122,19 @@ class Store:
             array = _unpacked(rows[0], 8, dtype, shape)
         except _DamagedError:
             return None
-        return SpanDescription(array, bool(damaged))
+        return Features(array, bool(damaged))
 
-    def put_description(
-        self, video: str, descriptor: str, span: Span, description: SpanDescription
-    ) -> None:
-        array = description.array
+    def put_features(self, video: str, descriptor: str, span: Span, features: Features) -> None:
+        array = features.array
         packed: tuple[object, ...] = (None, None, None)
         if array is not None:
             packed = (array.dtype.str, " ".join(map(str, array.shape)), array.tobytes())
         edges = map(int, span)
-        self._put("descriptions", (video, descriptor, *edges, int(description.is_damaged), *packed))
+        self._put("descriptions", (video, descriptor, *edges, int(features.is_damaged), *packed))
 
     def damaged_spans(self, video: str, descriptors: Collection[str]) -> list[Span]:
+        with self._lock:
+            self._opened()  # Only a store that could be migrated has the index.
         query = (
             "SELECT descriptor, start_ms, end_ms FROM descriptions"
             f"{' INDEXED BY damage' * self._is_writable} WHERE video = ? AND damaged"
@@ -159,24 +157,36 @@ class Store:
         self._write("DELETE FROM descriptions WHERE instr(descriptor, ?)", [key])
         self._write("DELETE FROM texts WHERE instr(model, ?)", [key])
 
+    def _opened(self) -> sqlite3.Connection | None:
+        """For a caller that holds the lock. A failure is not tried again until `close`."""
+        if not self._is_open:
+            self._is_open = True
+            try:
+                self._connection = _connect()
+                _migrate(self._connection)  # If that fails, what is there can still be read.
+                self._is_writable = True
+            except (sqlite3.Error, OSError, StoreError) as error:
+                self._fail(error)
+        return self._connection
+
     def _put(self, table: str, row: Sequence[object]) -> None:
         self._write(f"REPLACE INTO {table} VALUES ({'?, ' * len(row)}?)", (*row, _checksum(row)))
 
     def _read(self, statement: str, values: Sequence[object]) -> list[Any]:
         with self._lock:
-            if self._connection is None:
+            if (connection := self._opened()) is None:
                 return []
             try:
-                return self._connection.execute(statement, values).fetchall()
+                return connection.execute(statement, values).fetchall()
             except sqlite3.Error as error:
                 self._fail(error)
                 return []
 
     def _write(self, statement: str, values: Sequence[object]) -> None:
         with self._lock:
-            if self._connection is not None and self._is_writable:
+            if (connection := self._opened()) and self._is_writable:
                 self._unsaved.append((statement, values))
-                self._save(self._connection)
+                self._save(connection)
 
     def _save(self, connection: sqlite3.Connection, is_last_try: bool = False) -> None:
         """While another program holds the lock, writes wait in memory and the work goes on."""
@@ -230,7 +240,7 @@ def _unpacked(row: Sequence[Any], width: int, dtype: str, shape: str) -> Array |
 
 
 @dataclass(frozen=True)
-class StoreSummary:
+class StoreSize:
     videos: int = 0
     hours: float = 0
     descriptions: int = 0
@@ -238,9 +248,9 @@ class StoreSummary:
     size: int = 0
 
 
-def summarise_store() -> StoreSummary:
+def measure_store() -> StoreSize:
     if not store_file().exists():
-        return StoreSummary()
+        return StoreSize()
     try:
         with closing(_connect()) as connection:
             _migrate(connection)
@@ -252,7 +262,7 @@ def summarise_store() -> StoreSummary:
         raise StoreError(f"cannot read {store_file()}: {_explain(error)}") from None
     videos, hours, descriptions, texts = counts
     size = sum(file.stat().st_size for file in _files() if file.exists())
-    return StoreSummary(videos, hours, descriptions, texts, size)
+    return StoreSize(videos, hours, descriptions, texts, size)
 
 
 def clear_store() -> None:
@@ -301,9 +311,8 @@ def _migrate(connection: sqlite3.Connection) -> None:
     _enter_wal_mode(connection)
     connection.execute("BEGIN IMMEDIATE")
     with connection:
-        for statements in _MIGRATIONS[
-            _version(connection) :
-        ]:  # Another process may have been here.
+        done = _version(connection)  # Another process may have been here.
+        for statements in _MIGRATIONS[done:]:
             for statement in statements:
                 connection.execute(statement)
         connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")

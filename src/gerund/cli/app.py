@@ -10,18 +10,8 @@ from typing import Annotated
 
 import typer
 
-from gerund.cli import (
-    cache,
-    evaluate,
-    export,
-    label,
-    models,
-    search,
-    sentences,
-    serve,
-    timeline,
-    train_observer,
-)
+from gerund.cli import admin, evaluate, export, label, paper, search, timeline
+from gerund.cli.options import with_groups
 from gerund.errors import GerundError, UsageError, cause
 from gerund.messages import log, notice
 from gerund.version import __version__
@@ -34,16 +24,12 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-app.command()(label.label)
-app.command()(timeline.timeline)
-app.command()(search.search)
-app.command()(serve.serve)
-app.command()(export.export)
-app.command()(evaluate.evaluate)
-app.command()(sentences.sentences)
-app.command()(train_observer.train_observer)
-app.command()(models.models)
-app.add_typer(cache.app, name="cache")
+for command in (
+    *(label.label, timeline.timeline, search.search, admin.serve, export.export),
+    *(evaluate.evaluate, paper.sentences, paper.train_observer, admin.models),
+):
+    app.command()(with_groups(command))
+app.add_typer(admin.cache, name="cache")
 
 
 def _print_version(is_wanted: bool) -> None:

@@ -10,7 +10,6 @@ from gerund.cli import options
 from gerund.cli.options import Format
 from gerund.errors import UsageError
 from gerund.messages import notice
-from gerund.settings import Settings
 
 
 def evaluate(
@@ -26,9 +25,8 @@ def evaluate(
         list[Path] | None,
         Option("--list", metavar="FILE", help="An official list, or a CSV. Repeatable."),
     ] = None,
-    actions: options.TypedActions = None,
-    actions_file: options.ActionFiles = None,
-    language: options.Language = "en",
+    *,
+    offered: options.ActionOptions,
     methods: Annotated[
         list[str] | None,
         Option("--method", "-m", metavar="METHOD", help="As for label. Repeatable."),
@@ -48,34 +46,19 @@ def evaluate(
         bool, Option("--as-label", help='Score the answers of label too, with "none of these".')
     ] = False,
     strictness: options.Strictness = None,
-    examples: options.Examples = None,
     report: Annotated[
         Path | None, Option(metavar="DIR", help="Save a page, and all that repeats the run.")
     ] = None,
     output_format: options.OutputFormat = None,
     output: options.Output = None,
-    descriptor: options.Descriptors = None,
-    descriptions: options.Descriptions = None,
-    observer: options.Observers = None,
-    captions: options.Captions = None,
-    objects_per_video: options.ObjectsPerVideo = Settings.objects_per_video,
-    actions_per_video: options.ActionsPerVideo = Settings.actions_per_video,
-    objects_per_action: options.ObjectsPerAction = Settings.objects_per_action,
-    sentences_per_action: options.SentencesPerAction = Settings.sentences_per_action,
-    seed: Annotated[
-        int, Option(min=0, metavar="N", help="Of the draws and the sentence classifier.")
-    ] = Settings.seed,
-    model: options.Models = None,
-    device: options.Device = "auto",
-    engine: options.Engine = "auto",
-    no_cache: options.NoCache = False,
+    shared: options.MethodOptions,
 ) -> None:
     """Measure a method on labelled videos."""
-    from gerund.cli.destination import destination, format_for
-    from gerund.cli.evaluate_output import render
-    from gerund.cli.videos import Problems
-    from gerund.evaluation import run
-    from gerund.evaluation.report.folder import ReportError, report_files
+    from gerund.cli.inputs import Problems
+    from gerund.cli.output import destination, format_for
+    from gerund.cli.render_evaluation import render
+    from gerund.tasks.evaluation import run
+    from gerund.tasks.evaluation.report import ReportError, report_files
 
     problems = Problems()
     output_format = format_for(output, output_format, Format)
@@ -86,7 +69,7 @@ def evaluate(
         try:
             evaluation = run.evaluate(
                 videos,
-                options.chosen_actions(actions, actions_file) if actions or actions_file else None,
+                offered.if_any(),
                 methods or "default",
                 dataset=dataset,
                 lists=lists or (),
@@ -98,7 +81,9 @@ def evaluate(
                 vary=_values_to_try(vary or []),
                 as_label=as_label,
                 report=report,
-                **options.shared_keywords(context.params),
+                strictness=strictness,
+                language=offered.language,
+                **shared.keywords(),
             )
         except ReportError as error:
             evaluation = error.evaluation

@@ -10,19 +10,17 @@ from gerund.cli import options
 from gerund.cli.options import Format
 from gerund.messages import listed, notice, progress
 from gerund.results import Prediction
-from gerund.settings import Settings
 
 if TYPE_CHECKING:
-    from gerund.cli.videos import Problems
+    from gerund.cli.inputs import Problems
 
 
 def label(
     context: typer.Context,
     paths: options.Paths = None,
     manifest: options.Manifests = None,
-    actions: options.TypedActions = None,
-    actions_file: options.ActionFiles = None,
-    language: options.Language = "en",
+    *,
+    offered: options.ActionOptions,
     method: options.Method = "default",
     top: Annotated[
         int | None,
@@ -35,46 +33,38 @@ def label(
     multi_label: Annotated[
         bool, typer.Option("--multi-label", help="Name every action that a video shows.")
     ] = False,
-    examples: options.Examples = None,
     explain: Annotated[
         bool, typer.Option("--explain", help="Say why: each descriptor's share, objects, captions.")
     ] = False,
     sample: options.Sample = None,
     output_format: options.OutputFormat = None,
     output: options.Output = None,
-    descriptor: options.Descriptors = None,
-    descriptions: options.Descriptions = None,
-    observer: options.Observers = None,
-    captions: options.Captions = None,
-    objects_per_video: options.ObjectsPerVideo = Settings.objects_per_video,
-    actions_per_video: options.ActionsPerVideo = Settings.actions_per_video,
-    objects_per_action: options.ObjectsPerAction = Settings.objects_per_action,
-    sentences_per_action: options.SentencesPerAction = Settings.sentences_per_action,
-    seed: options.Seed = Settings.seed,
-    model: options.Models = None,
-    device: options.Device = "auto",
-    engine: options.Engine = "auto",
     ray: options.Ray = None,
-    no_cache: options.NoCache = False,
+    shared: options.MethodOptions,
 ) -> None:
     """Say which of the actions each video shows, if any."""
-    from gerund.cli.destination import destination, format_for
-    from gerund.cli.label_output import Layout, render
-    from gerund.cli.videos import Problems, given_videos
-    from gerund.methods import parse_method
+    from gerund.cli.inputs import Problems, given_videos
+    from gerund.cli.output import destination, format_for
+    from gerund.cli.render_label import LabelLayout, render
     from gerund.recognizer import Recognizer
+    from gerund.scoring.methods import parse_method
 
-    offered = options.chosen_actions(actions, actions_file)
+    actions = offered.chosen()
     output_format = format_for(output, output_format, Format)
     top = top or (5 if output_format in (Format.JSON, Format.JSONL, Format.PARQUET) else 1)
     paths = paths or []
     needs_videos = (
-        not captions or bool(observer or descriptor) or not parse_method(method).needs_only_captions
+        not shared.captions
+        or bool(shared.observer or shared.descriptor)
+        or not parse_method(method).needs_only_captions
     )
-    found, problems = given_videos(paths, manifest, language, "label", needs_videos), Problems()
+    found, problems = (
+        given_videos(paths, manifest, offered.language, "label", needs_videos),
+        Problems(),
+    )
     with destination(output, output_format, options.input_files(context.params)) as out:
         recognizer = Recognizer(
-            offered,
+            actions,
             method,
             top=top,
             forced_choice=forced_choice,
@@ -82,7 +72,9 @@ def label(
             explain=explain,
             sample=sample,
             ray=ray,
-            **options.shared_keywords(context.params),
+            strictness=strictness,
+            language=offered.language,
+            **shared.keywords(),
         )
         videos = found.each or recognizer.captioned
         total = found.total if found.each else len(recognizer.captioned)
@@ -92,7 +84,7 @@ def label(
         )
         with closing(predictions), progress(predictions, "Labelling", "videos", total) as bar:
             told = _with_notices(out.until_failure(bar), problems, multi_label)
-            layout = Layout(
+            layout = LabelLayout(
                 recognizer.actions,
                 top,
                 explain,

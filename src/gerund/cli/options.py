@@ -1,15 +1,17 @@
-"""Options that commands share."""
+"""The options that commands share. Each is declared here once."""
 
-from collections.abc import Mapping
-from dataclasses import fields
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields, is_dataclass
 from enum import StrEnum
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from gerund.errors import UsageError
-from gerund.settings import Settings
+from gerund.types import Settings
 
 
 class Format(StrEnum):
@@ -44,22 +46,12 @@ Manifests = Annotated[
         "--from", metavar="FILE", help="A CSV or Parquet list of clips, or - for standard input."
     ),
 ]
-Descriptors = Annotated[
-    list[str] | None,
-    Option(
-        "--descriptor", metavar="FILE.py:CLASS", help="One of your own, for --method. Repeatable."
-    ),
-]
 Ray = Annotated[
-    str | None, Option("--ray", metavar="ADDRESS", help="Describe the videos on this Ray cluster.")
+    str | None, Option("--ray", metavar="ADDRESS", help="Extract the features on this Ray cluster.")
 ]
 TypedActions = Annotated[
     list[str] | None,
     Option("--actions", "-a", metavar="TEXT", help='With commas: "surfing, walking a dog".'),
-]
-ActionFiles = Annotated[
-    list[Path] | None,
-    Option("--actions-file", metavar="FILE", help="Actions in a .txt, .csv, .json or .yaml file."),
 ]
 Language = Annotated[
     str, Option("--language", metavar="CODE", help="The actions' language, such as de or ja.")
@@ -71,14 +63,6 @@ Method = Annotated[
         "-m",
         metavar="METHOD",
         help="default, fast, best, paper, paper-exact, or a sum: appearance+0.25*objects.",
-    ),
-]
-Models = Annotated[
-    list[str] | None,
-    Option(
-        "--model",
-        metavar="ROLE=MODEL",
-        help="An alias, Hugging Face id or folder for the role of a descriptor, or embedder.",
     ),
 ]
 Descriptions = Annotated[
@@ -100,37 +84,19 @@ Sample = Annotated[
 ]
 Cut = Annotated[Path | None, Option(metavar="DIR", help="Write each one there as a clip.")]
 Pad = Annotated[float, Option(metavar="SECONDS", help="Add this much to both ends of a clip.")]
-Examples = Annotated[
-    list[Path] | None,
-    Option("--examples", metavar="DIR", help="A few clips of some actions, a folder each."),
-]
 Observers = Annotated[
     list[str] | None,
     Option("--observer", metavar="MODEL", help="A captioner or a trained observer. Repeatable."),
 ]
-Captions = Annotated[
-    list[Path] | None,
-    Option("--captions", metavar="FILE", help="Captions in ActivityNet's format. Repeatable."),
-]
-ObjectsPerVideo = Annotated[
-    int, Option(min=0, metavar="N", help="Eq. 5: a video's objects that count; 0 for all.")
-]
-ActionsPerVideo = Annotated[
-    int, Option(min=0, metavar="N", help="Eq. 6: actions that captions vote for; 0 for all.")
-]
-ObjectsPerAction = Annotated[
-    int, Option(min=0, metavar="N", help="Eq. 7: an action's objects that count; 0 for all.")
-]
 SentencesPerAction = Annotated[
     int, Option(min=0, metavar="N", help="Sentences kept of a description; 0 for all.")
 ]
-Seed = Annotated[int, Option(min=0, metavar="N", help="Of the sentence classifier.")]
 Device = Annotated[
     str, Option("--device", metavar="DEVICE", help="auto, cpu, cuda, cuda:N or mps.")
 ]
 Engine = Annotated[str, Option("--engine", metavar="ENGINE", help="auto, openvino or torch.")]
 NoCache = Annotated[
-    bool, Option("--no-cache", help="Neither read nor store descriptions of the videos.")
+    bool, Option("--no-cache", help="Neither read nor store features of the videos.")
 ]
 OutputFormat = Annotated[Format | None, Option("--format", "-f", help=FORMAT_HELP)]
 Output = Annotated[
@@ -138,31 +104,129 @@ Output = Annotated[
 ]
 
 
-def chosen_actions(typed: list[str] | None, files: list[Path] | None) -> str | Path:
-    """Lists, since a repeated option would otherwise silently drop all but the last."""
-    given: list[str | Path] = [*(typed or ()), *(files or ())]
-    if not given:
-        raise UsageError('name the actions: --actions "surfing, hiking", or --actions-file FILE')
-    if len(given) > 1:
-        raise UsageError(
-            "give one --actions, with commas between the actions, or one --actions-file"
-        )
-    return given[0]
+@dataclass(frozen=True)
+class ActionOptions:
+    """The actions to look for."""
+
+    actions: TypedActions = None
+    actions_file: Annotated[
+        list[Path] | None,
+        Option(
+            "--actions-file", metavar="FILE", help="Actions in a .txt, .csv, .json or .yaml file."
+        ),
+    ] = None
+    language: Language = "en"
+
+    def chosen(self) -> str | Path:
+        """The options are lists, since a repeated one would otherwise drop all but the last."""
+        given: list[str | Path] = [*(self.actions or ()), *(self.actions_file or ())]
+        if not given:
+            raise UsageError(
+                'name the actions: --actions "surfing, hiking", or --actions-file FILE'
+            )
+        if len(given) > 1:
+            raise UsageError(
+                "give one --actions, with commas between the actions, or one --actions-file"
+            )
+        return given[0]
+
+    def if_any(self) -> str | Path | None:
+        return self.chosen() if self.actions or self.actions_file else None
 
 
-def shared_keywords(given: Mapping[str, Any]) -> dict[str, Any]:
-    """From the options that several commands share, to the API's keywords."""
-    return {
-        **{name: given[name] for name in ("language", "device", "engine")},
-        "strictness": given.get("strictness"),
-        "descriptors": given["descriptor"] or (),
-        **{name: only(given[name], f"--{name}") for name in ("examples", "descriptions")},
-        "observers": given["observer"] or (),
-        "captions": given["captions"] or (),
-        "settings": Settings(**{each.name: given[each.name] for each in fields(Settings)}),
-        "models": chosen_models(given["model"]),
-        "cache": not given["no_cache"],
-    }
+@dataclass(frozen=True)
+class ModelOptions:
+    """The models and the user's descriptors, and where they run."""
+
+    descriptor: Annotated[
+        list[str] | None,
+        Option(
+            "--descriptor",
+            metavar="FILE.py:CLASS",
+            help="One of your own, for --method. Repeatable.",
+        ),
+    ] = None
+    model: Annotated[
+        list[str] | None,
+        Option(
+            "--model",
+            metavar="ROLE=MODEL",
+            help="An alias, Hugging Face id or folder for the role of a descriptor, or embedder.",
+        ),
+    ] = None
+    device: Device = "auto"
+    engine: Engine = "auto"
+
+    def keywords(self) -> dict[str, Any]:
+        """As the Python API takes them."""
+        models = {}
+        for choice in self.model or ():
+            role, equals, models[role] = choice.partition("=")
+            if not equals:
+                raise UsageError(f"--model needs its role too, as in --model appearance={choice}")
+        descriptors, device, engine = self.descriptor or (), self.device, self.engine
+        return {"descriptors": descriptors, "models": models, "device": device, "engine": engine}
+
+
+@dataclass(frozen=True)
+class MethodOptions(ModelOptions):
+    """All else that a method reads. `label`, `timeline`, `export` and `evaluate` share it."""
+
+    examples: Annotated[
+        list[Path] | None,
+        Option("--examples", metavar="DIR", help="A few clips of some actions, a folder each."),
+    ] = None
+    descriptions: Descriptions = None
+    observer: Observers = None
+    captions: Annotated[
+        list[Path] | None,
+        Option("--captions", metavar="FILE", help="Captions in ActivityNet's format. Repeatable."),
+    ] = None
+    objects_per_video: Annotated[
+        int, Option(min=0, metavar="N", help="Eq. 5: a video's objects that count; 0 for all.")
+    ] = Settings.objects_per_video
+    actions_per_video: Annotated[
+        int, Option(min=0, metavar="N", help="Eq. 6: actions that captions vote for; 0 for all.")
+    ] = Settings.actions_per_video
+    objects_per_action: Annotated[
+        int, Option(min=0, metavar="N", help="Eq. 7: an action's objects that count; 0 for all.")
+    ] = Settings.objects_per_action
+    sentences_per_action: SentencesPerAction = Settings.sentences_per_action
+    seed: Annotated[
+        int, Option(min=0, metavar="N", help="Of the sentence classifier and random draws.")
+    ] = Settings.seed
+    no_cache: NoCache = False
+
+    def keywords(self) -> dict[str, Any]:
+        return super().keywords() | {
+            "examples": only(self.examples, "--examples"),
+            "descriptions": only(self.descriptions, "--descriptions"),
+            "observers": self.observer or (),
+            "captions": self.captions or (),
+            "settings": Settings(**{f.name: getattr(self, f.name) for f in fields(Settings)}),
+            "cache": not self.no_cache,
+        }
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Typer sees the fields of each group among the parameters, and the command gets the group."""
+    given = signature(command).parameters.values()
+    groups: dict[str, Any] = {p.name: p.annotation for p in given if is_dataclass(p.annotation)}
+    flat = [
+        each.replace(kind=Parameter.KEYWORD_ONLY)
+        for p in given
+        for each in (signature(groups[p.name]).parameters.values() if p.name in groups else [p])
+    ]
+
+    @wraps(command)
+    def run(**values: Any) -> None:
+        for name, group in groups.items():
+            values[name] = group(**{each.name: values.pop(each.name) for each in fields(group)})
+        command(**values)
+
+    run.__signature__ = Signature(flat)  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in flat}
+    return run
 
 
 def only(given: list[Path] | None, option: str) -> Path | None:
@@ -179,7 +243,7 @@ def input_files(given: Mapping[str, Any]) -> list[str | Path]:
 
     folders = (*each("descriptions", "observer"), *(m.partition("=")[2] for m in each("model")))
     return [
-        *each("paths", "manifest", "lists", "actions_file", "captions"),
+        *each("paths", "manifest", "lists", "actions_file", "captions", "observer"),
         *(name.rpartition(":")[0] for name in each("descriptor")),
         *(file for folder in filter(None, folders) for file in Path(folder).glob("*")),
     ]
@@ -188,13 +252,3 @@ def input_files(given: Mapping[str, Any]) -> list[str | Path]:
 def model_for(role: str, choice: str | None) -> str | None:
     """In a command with one model, its role may be left out."""
     return choice and choice.removeprefix(f"{role}=")
-
-
-def chosen_models(choices: list[str] | None) -> dict[str, str]:
-    models = {}
-    for choice in choices or ():
-        role, equals, model = choice.partition("=")
-        if not equals:
-            raise UsageError(f"--model needs its role too, as in --model appearance={choice}")
-        models[role] = model
-    return models

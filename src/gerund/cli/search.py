@@ -8,11 +8,12 @@ from typer import Argument, Option
 
 from gerund.cli import options
 from gerund.cli.options import Format
-from gerund.cli.rows import rendered
+from gerund.cli.output import rendered
 from gerund.messages import printable, time_text
 
 
 def search(
+    context: typer.Context,
     query: Annotated[str, Argument(help='What to find, such as "a dog catching a frisbee".')],
     paths: options.Paths = None,
     top: Annotated[int, Option(min=1, metavar="N", help="How many moments.")] = 10,
@@ -27,34 +28,30 @@ def search(
     pad: options.Pad = 0,
     output_format: options.OutputFormat = None,
     output: options.Output = None,
-    model: options.Models = None,
-    device: options.Device = "auto",
-    engine: options.Engine = "auto",
     no_cache: options.NoCache = False,
+    *,
+    shared: options.ModelOptions,
 ) -> None:
     """Find the moments that best suit some words."""
-    from gerund.cli.cutting import cutting
-    from gerund.cli.destination import destination, format_for
-    from gerund.cli.videos import Problems, found_videos
-    from gerund.searching import run
+    from gerund.cli.inputs import Problems, cutting, found_videos
+    from gerund.cli.output import destination, format_for
+    from gerund.tasks.search import search as find
 
     output_format, problems = format_for(output, output_format, Format), Problems()
     found_videos(paths or [], "search, after the query")
     with (
-        destination(output, output_format, paths or []) as out,
+        destination(output, output_format, options.input_files(context.params)) as out,
         cutting(cut, pad, problems) as clip_of,
     ):
-        hits = run.search(
+        hits = find(
             query,
             paths or [],
             method,
             top=top,
             keyframes_only=keyframes_only,
             language=language,
-            models=options.chosen_models(model),
-            device=device,
-            engine=engine,
             cache=not no_cache,
+            **shared.keywords(),
         )
         for video, error in hits.errors.items():
             problems.tell(video, error)

@@ -11,18 +11,16 @@ from typer import Option
 from gerund.cli import options
 from gerund.cli.options import TimelineFormat
 from gerund.errors import UsageError
-from gerund.moments import Timeline
-from gerund.settings import Settings
+from gerund.results import Timeline
 
-News = TypeVar("News")
+Event = TypeVar("Event")
 
 
 def timeline(
     context: typer.Context,
     paths: options.Paths = None,
-    actions: options.TypedActions = None,
-    actions_file: options.ActionFiles = None,
-    language: options.Language = "en",
+    *,
+    offered: options.ActionOptions,
     method: options.Method = "default",
     strictness: options.Strictness = None,
     forced_choice: options.ForcedChoice = False,
@@ -50,46 +48,30 @@ def timeline(
         TimelineFormat | None, Option("--format", "-f", help=options.FORMAT_HELP)
     ] = None,
     output: options.Output = None,
-    examples: options.Examples = None,
-    descriptor: options.Descriptors = None,
-    descriptions: options.Descriptions = None,
-    observer: options.Observers = None,
-    captions: options.Captions = None,
-    objects_per_video: options.ObjectsPerVideo = Settings.objects_per_video,
-    actions_per_video: options.ActionsPerVideo = Settings.actions_per_video,
-    objects_per_action: options.ObjectsPerAction = Settings.objects_per_action,
-    sentences_per_action: options.SentencesPerAction = Settings.sentences_per_action,
-    seed: options.Seed = Settings.seed,
-    model: options.Models = None,
-    device: options.Device = "auto",
-    engine: options.Engine = "auto",
-    no_cache: options.NoCache = False,
+    shared: options.MethodOptions,
 ) -> None:
     """Say when each of the actions happens."""
-    from gerund.cli.cutting import cutting
-    from gerund.cli.destination import destination, format_for
-    from gerund.cli.timeline_output import Layout, check_outputs, render
-    from gerund.cli.videos import Problems, found_videos
-    from gerund.exporting.files import save
+    from gerund.cli.inputs import Problems, cutting, found_videos
+    from gerund.cli.output import destination, format_for
+    from gerund.cli.render_timeline import TimelineLayout, check_outputs, render
+    from gerund.io.timeline_files import save
     from gerund.recognizer import Recognizer
-    from gerund.video.region import region_of
+    from gerund.video.sampling import region_of
 
-    offered, problems = options.chosen_actions(actions, actions_file), Problems()
+    actions, problems = offered.chosen(), Problems()
     if output and output.suffix.lower() == ".png":
         raise UsageError(f"give {output} to --picture")
     output_format = format_for(output, output_format, TimelineFormat)
     if per_second and totals:
         raise UsageError("give either --per-second or --totals")
-    videos, part = (
-        found_videos(paths or [], "follow"),
-        None if region is None else region_of(region),
-    )
+    videos = found_videos(paths or [], "follow")
+    part = None if region is None else region_of(region)
     inputs = options.input_files(context.params)
     check_outputs(len(videos), output_format, per_second or totals, picture)
     finished: list[Timeline] = []
 
-    def noted(news: Iterable[News]) -> Iterator[News]:
-        for each in news:
+    def noted(events: Iterable[Event]) -> Iterator[Event]:
+        for each in events:
             if isinstance(each, Timeline):
                 problems.tell(each.video, each.error, each.warning)
                 finished.extend([each] if picture else [])
@@ -97,18 +79,20 @@ def timeline(
 
     with destination(output, output_format, inputs) as out, cutting(cut, pad, problems) as clip_of:
         recognizer = Recognizer(
-            offered,
+            actions,
             method,
             forced_choice=forced_choice,
             multi_label=multi_label,
-            **options.shared_keywords(context.params),
+            strictness=strictness,
+            language=offered.language,
+            **shared.keywords(),
         )
-        layout = Layout(output_format, per_second, totals, out.has_colour)
-        news = recognizer.follow(
+        layout = TimelineLayout(output_format, per_second, totals, out.has_colour)
+        events = recognizer.follow(
             videos, min_duration=min_duration, region=part, per_second=per_second
         )
-        with closing(news):
-            for text in render(noted(out.until_failure(news)), layout, clip_of, problems):
+        with closing(events):
+            for text in render(noted(out.until_failure(events)), layout, clip_of, problems):
                 out.write(text)
     if picture:
         save(finished, picture)

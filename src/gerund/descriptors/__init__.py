@@ -1,16 +1,15 @@
 """The global semantic descriptors, whose scores are added up (the paper's Eq. 1)."""
 
-from gerund.descriptors.appearance import Appearance
-from gerund.descriptors.detail import Detail
-from gerund.descriptors.juror import JurorKind
-from gerund.descriptors.motion import Motion
-from gerund.descriptors.objects import Objects
-from gerund.descriptors.sentences import Sentences
+from gerund.descriptors.base import DescriptorFactory
+from gerund.descriptors.clip import APPEARANCE, DETAIL, MOTION
+from gerund.descriptors.paper.objects import Objects
+from gerund.descriptors.paper.sentences import Sentences
 
-DESCRIPTORS: dict[str, JurorKind] = {
-    "appearance": Appearance,
-    "motion": Motion,
-    "detail": Detail,
+DESCRIPTORS: dict[str, DescriptorFactory] = {
+    "appearance": APPEARANCE,
+    "motion": MOTION,
+    "detail": DETAIL,
     "objects": Objects,
     "sentences": Sentences,
 }
+"""The built-in ones. Of those in a method, the first looks for title cards."""

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from gerund.errors import ModelError
-from gerund.models.engine import Engine
-from gerund.models.model import Model
-from gerund.models.runner import Runner
-from gerund.models.tokenizing import read_tokenizer
-from gerund.once import once
-from gerund.vectors import Floats, Pixels
+from gerund.linalg import Floats, Pixels
+from gerund.models.backends.base import Engine
+from gerund.models.pool import Runner
+from gerund.models.spec import Model
+from gerund.models.tokenizer import read_tokenizer
+from gerund.store import Store
+from gerund.threads import once
 
 MAX_TOKENS = 32
 
@@ -31,14 +32,14 @@ class _Talk(NamedTuple):
 
 
 class Captioner(Runner):
-    def __init__(self, model: Model, engine: Engine) -> None:
-        super().__init__(model, engine)
+    def __init__(self, model: Model, engine: Engine, store: Store | None = None) -> None:
+        super().__init__(model, engine, store)
         self._tokenizer = once(lambda: read_tokenizer(self.tokenizer_folder()))
 
     def answer(self, pictures: Pixels, questions: Sequence[str]) -> list[str]:
         """A question a picture. The likeliest token is taken, so the words are always the same."""
         talks, seen = self._start(self._see(pictures), questions)
-        rows, heads, width = self.model.blueprint.past
+        rows, heads, width = self.model.spec.past
         # Of one size throughout, since OpenVINO builds new kernels for each shape that it meets.
         room, known = max(len(talk.prompt) for talk in talks) + MAX_TOKENS, 0
         past = np.zeros((rows, len(talks), heads, room, width), np.float32)

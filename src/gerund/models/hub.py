@@ -1,7 +1,12 @@
-"""Downloading models from Hugging Face: the only code here that uses the network."""
+"""Downloads models from Hugging Face, with the libraries' usage reports turned off.
+
+This is the only code that contacts an address which the user did not name.
+"""
 
 import hashlib
+import os
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -9,22 +14,21 @@ from pathlib import Path
 
 from gerund.errors import ModelError, cause
 from gerund.messages import notice, size_text
-from gerund.models.checkpoint import (
+from gerund.models.spec import (
     CONFIG_FILE,
     NEEDED_FILES,
     SENTENCEPIECE_FILE,
     WEIGHTS_INDEX,
+    Model,
     missing_file,
 )
-from gerund.models.model import Model
-from gerund.models.privacy import silence_hub
 
 _ALSO_WANTED = (SENTENCEPIECE_FILE, WEIGHTS_INDEX, "model*.safetensors")
 
 
 def settings_file(hub_id: str, revision: str, file: str) -> Path:
     """A small file of a model, in a folder that is named after the commit."""
-    silence_hub()
+    disable_hub_telemetry()
     from huggingface_hub import hf_hub_download
 
     with _explained(hub_id):
@@ -56,7 +60,7 @@ def model_folder(model: Model, needed: str = "") -> Path:
 def is_at_hand(model: Model) -> bool:
     if model.is_local:
         return True
-    silence_hub()
+    disable_hub_telemetry()
     config = _cached(model.source, CONFIG_FILE, model.revision)
     return config is not None and not missing_file(config.parent, model.kind)
 
@@ -84,7 +88,7 @@ def _remove_abandoned_downloads(hub_id: str) -> None:
 
 
 def _snapshot(model: Model) -> Path:
-    silence_hub()
+    disable_hub_telemetry()
     from huggingface_hub import hf_hub_download, snapshot_download
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
@@ -123,3 +127,17 @@ def _explained(hub_id: str) -> Iterator[None]:
         while root.__cause__ is not None:
             root = root.__cause__
         raise ModelError(f"cannot download {hub_id} from Hugging Face: {cause(root)}") from error
+
+
+def disable_openvino_telemetry() -> None:
+    """Call before importing OpenVINO or NNCF. Without this package, each takes its own stub."""
+    sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
+
+
+def disable_hub_telemetry() -> None:
+    """The client may have read its variable already, and hf_xet reads only the environment."""
+    os.environ["HF_XET_TELEMETRY_ENABLED"] = "0"
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    from huggingface_hub import constants
+
+    constants.HF_HUB_DISABLE_TELEMETRY = True

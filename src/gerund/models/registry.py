@@ -7,13 +7,12 @@ from pathlib import Path
 
 from gerund.errors import UsageError
 from gerund.models import hub
-from gerund.models.checkpoint import CONFIG_FILE, fingerprint, read_blueprint
-from gerund.models.model import Blueprint, Model
-from gerund.video.framing import Framing
+from gerund.models.spec import CONFIG_FILE, Model, ModelSpec, fingerprint, read_spec
+from gerund.video.sampling import Framing
 
 _HALVES = (0.5, 0.5, 0.5)
 _UNPINNED = "main"
-_SIGLIP = Blueprint(
+_SIGLIP = ModelSpec(
     "image-text", Framing(224, "squash"), mean=_HALVES, std=_HALVES, tokens=64, pad_token="<pad>"
 )
 
@@ -23,7 +22,7 @@ MODELS = {
         "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
         _SIGLIP,
         licence="Apache-2.0",
-        is_lean=True,
+        static_int8=True,
     ),
     "siglip2-large": Model(
         "google/siglip2-large-patch16-256",
@@ -34,7 +33,7 @@ MODELS = {
     "xclip-base": Model(
         "microsoft/xclip-base-patch32",
         "a2e27a78a2b5d802e894b8a1ef14f3a8ce490963",
-        Blueprint(
+        ModelSpec(
             "video-text",
             Framing(224, "crop"),
             mean=(0.485, 0.456, 0.406),
@@ -44,19 +43,19 @@ MODELS = {
         ),
         licence="MIT",
         labelled_data=("kinetics400",),
-        is_lean=True,
+        static_int8=True,
     ),
     "vit-base-21k": Model(
         "timm/vit_base_patch16_224.augreg_in21k",
         "bb70896cd6bffdd579c3d4f7284f39d0c4ab46c3",
-        Blueprint("classifier", Framing(224, "squash"), mean=_HALVES, std=_HALVES, classes=21843),
+        ModelSpec("classifier", Framing(224, "squash"), mean=_HALVES, std=_HALVES, classes=21843),
         licence="Apache-2.0",
     ),
     "bit-152x2": Model(
         "timm/resnetv2_152x2_bit.goog_in21k",
         _UNPINNED,
         # As the paper's authors framed it: the short side at 256, then the central 224.
-        Blueprint(
+        ModelSpec(
             "classifier", Framing(256, "crop"), margin=16, mean=_HALVES, std=_HALVES, classes=21843
         ),
         licence="Apache-2.0",
@@ -64,20 +63,20 @@ MODELS = {
     "paraphrase-minilm": Model(
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
         "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
-        Blueprint("embedder", tokens=128),
+        ModelSpec("embedder", tokens=128),
         licence="Apache-2.0",
     ),
     "paraphrase-distilroberta": Model(
         "sentence-transformers/paraphrase-distilroberta-base-v2",
         _UNPINNED,
-        Blueprint("embedder"),
+        ModelSpec("embedder"),
         licence="Apache-2.0",
         is_english_only=True,
     ),
     "smolvlm2-256m": Model(
         "HuggingFaceTB/SmolVLM2-256M-Video-Instruct",
         "9cda5c165b28c68a52e9bb542d2b89f0f6963709",
-        Blueprint("captioner", Framing(512, "squash"), mean=_HALVES, std=_HALVES, past=(60, 3, 64)),
+        ModelSpec("captioner", Framing(512, "squash"), mean=_HALVES, std=_HALVES, past=(60, 3, 64)),
         licence="Apache-2.0",
     ),
 }
@@ -94,7 +93,7 @@ def find_model(name: str, revision: str = _UNPINNED) -> Model:
     folder = Path(name).expanduser()
     if name and folder.is_dir():
         folder = folder.resolve()
-        return Model(str(folder), fingerprint(folder), read_blueprint(folder.joinpath, name))
+        return Model(str(folder), fingerprint(folder), read_spec(folder.joinpath, name))
     if _HUB_ID.fullmatch(name):
         return _from_hub(name, revision)
     raise UsageError(
@@ -105,10 +104,10 @@ def find_model(name: str, revision: str = _UNPINNED) -> Model:
 
 def _from_hub(hub_id: str, revision: str) -> Model:
     commit = hub.settings_file(hub_id, revision, CONFIG_FILE).parent.name
-    return Model(hub_id, commit, read_blueprint(partial(hub.settings_file, hub_id, commit), hub_id))
+    return Model(hub_id, commit, read_spec(partial(hub.settings_file, hub_id, commit), hub_id))
 
 
 def _at_revision(listed: Model, revision: str) -> Model:
     found = _from_hub(listed.source, revision)
-    blueprint = replace(listed.blueprint, tokens=found.blueprint.tokens)
-    return replace(listed, revision=found.revision, blueprint=blueprint)
+    spec = replace(listed.spec, tokens=found.spec.tokens)
+    return replace(listed, revision=found.revision, spec=spec)

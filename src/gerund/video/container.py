@@ -1,6 +1,7 @@
-"""Opening a video file, and nothing that it points to."""
+"""Opens a video file, and nothing that it points to, and tells whether it was cut off."""
 
 import os
+from collections.abc import Sequence
 
 import av
 from av.container import InputContainer
@@ -18,6 +19,9 @@ _FORMATS = (
 )
 _PHOTO_BRANDS = ("heic", "heix", "mif1", "avif")
 _NOT_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails
+
+# In other formats, FFmpeg estimates the duration from what is there.
+_STATES_ITS_LENGTH = ("mov", "matroska", "flv", "asf", "mxf")
 
 
 def open_container(path: str) -> InputContainer:
@@ -49,7 +53,7 @@ def footage_streams(container: InputContainer) -> list[VideoStream]:
     if not streams:
         raise VideoError("its video is in a codec that FFmpeg cannot decode")
     for stream in streams:
-        check_picture_size(stream.codec_context.width, stream.codec_context.height)
+        check_frame_size(stream.codec_context.width, stream.codec_context.height)
     return streams
 
 
@@ -57,7 +61,7 @@ def pixels_of(stream: VideoStream) -> int:
     return stream.codec_context.width * stream.codec_context.height
 
 
-def check_picture_size(width: int, height: int) -> None:
+def check_frame_size(width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
         limit = f"{MAX_PIXELS // 10**6} megapixels"
         raise VideoError(f"its pictures are {width} x {height}, over the limit of {limit}")
@@ -80,3 +84,21 @@ def _why_unopenable(path: str, error: av.FFmpegError) -> str:
     if all(byte >= 32 or byte in b"\t\r\n" for byte in head):
         return "it is text, not a video"
     return "it is not in a known video format, or its start is damaged"
+
+
+def promised_seconds(container: InputContainer, stream: VideoStream) -> float:
+    name = container.format.name
+    if name == "avi":  # Its duration shrinks with the file, but its frame count stays.
+        return float(stream.frames * (stream.time_base or 0))
+    return (container.duration or 0) / av.time_base if name.startswith(_STATES_ITS_LENGTH) else 0
+
+
+def falls_short(container: InputContainer, stream: VideoStream, ends: Sequence[int]) -> bool:
+    """`ends` has the timestamp that each stream reached, since sound may outlast the pictures."""
+    if container.format.name.startswith("mov"):
+        # Its table of frames is exact, and a timecode's one packet reaches the end regardless.
+        entries, size = stream.index_entries, container.size
+        return bool(entries and size) and entries[-1].pos + entries[-1].size > (size or 0)
+    reached = max(float(ends[each.index] * (each.time_base or 0)) for each in container.streams)
+    promised = promised_seconds(container, stream)
+    return promised - reached > max(0.5, 0.01 * promised)

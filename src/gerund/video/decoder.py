@@ -13,7 +13,7 @@ import av
 from av.stream import Discard
 from av.video.stream import VideoStream
 
-from gerund.video.container import MAX_PIXELS, check_picture_size, open_container
+from gerund.video.container import MAX_PIXELS, check_frame_size, open_container
 from gerund.video.index import FrameIndex, Landmark
 
 _SEEK_DISTANCE = 250  # packets; nearer ones are reached sooner by reading on
@@ -98,7 +98,7 @@ class Decoder:
                 self._is_damaged = True
                 continue
             for frame in frames:
-                check_picture_size(frame.width, frame.height)
+                check_frame_size(frame.width, frame.height)
                 if index.has_show_times and frame.pts is not None:
                     shown = frame.pts
                 elif packet is None:

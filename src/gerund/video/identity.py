@@ -10,6 +10,7 @@ from typing import NamedTuple
 import xxhash
 
 from gerund.errors import VideoError
+from gerund.files import File
 
 # FAT keeps times to 2 s, so an edit that soon after a write may leave them as they were.
 SETTLING_SECONDS = 2.0
@@ -41,6 +42,10 @@ class Stamp(NamedTuple):
             raise VideoError("the file is empty")
         return cls(status.st_size, _in_64_bits(status.st_mtime_ns), _in_64_bits(status.st_ctime_ns))
 
+    def check_current(self, path: str) -> None:
+        if Stamp.of(path) != self:
+            raise VideoError("the file changed while it was read; try again once it is complete")
+
     def is_settled(self) -> bool:
         ages = (time.time() - moment / 1e9 for moment in (self.modified_ns, self.changed_ns))
         return all(abs(age) > SETTLING_SECONDS for age in ages)
@@ -51,11 +56,11 @@ def _in_64_bits(nanoseconds: int) -> int:
     return (nanoseconds + 2**63) % 2**64 - 2**63
 
 
-def content_hash(path: str, stop: Event) -> str:
+def content_hash(path: File, stop: Event | None = None) -> str:
     digest = xxhash.xxh3_128()
     with open(path, "rb", buffering=0) as file:
         while block := file.read(1 << 20):
-            if stop.is_set():
+            if stop and stop.is_set():
                 raise CancelledError
             digest.update(block)
     return digest.hexdigest()

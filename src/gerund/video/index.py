@@ -1,10 +1,11 @@
-"""When each picture is shown and where decoding can start, found without decoding."""
+"""Finds when each frame is shown and where decoding can start, without decoding."""
 
 from __future__ import annotations
 
 import math
 from array import array
 from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from fractions import Fraction
@@ -21,11 +22,12 @@ from av.video.stream import VideoStream
 from numpy.typing import NDArray
 
 from gerund.errors import VideoError
-from gerund.video.clock import SoundRuns, steady_times, without_spikes
-from gerund.video.container import footage_streams, pixels_of
+from gerund.linalg import Array
+from gerund.video.container import falls_short, footage_streams, pixels_of, promised_seconds
 from gerund.video.sampling import FRAME_SECONDS, INSTANT
-from gerund.video.source import Extent
-from gerund.video.truncation import falls_short, promised_seconds
+from gerund.video.source import VideoInfo
+
+_FARTHEST = 10.0  # seconds by which a frame may be out of order, or sound may pause unremarked
 
 _DEFAULT_RATE = 25
 _PLACEHOLDER_BYTES = (
@@ -35,6 +37,56 @@ _PLACEHOLDER_BYTES = (
 _BROADCAST_GAP, _FILE_GAP = 60.0, 3600.0
 _LEAST_LEAD = 1.0  # seconds of sound before the first picture that are more than a codec's delay
 _STANDARD_RATES = (10, 12, 15, 20, 24, 25, 30, 48, 50, 60, 90, 100, 120, 240)
+
+
+def steady_times(
+    packets: Iterable[tuple[float, float, bool]], is_pause: Callable[[float, float], bool]
+) -> Iterator[float]:
+    """The time of each (timestamp, duration, may be reordered), given in decoding order.
+
+    A missing timestamp (NaN) follows on from the pictures before it. So does one that jumps back,
+    as where recordings were joined, or forward over two timestamps between which is no pause.
+    """
+    offset, latest, end = math.nan, -math.inf, 0.0
+    for stamp, duration, reordered in packets:
+        time = stamp + offset
+        is_behind = not time > (latest - _FARTHEST if reordered else latest)
+        if is_behind or (time > end + _FARTHEST and not is_pause(end - offset, stamp)):
+            time = end
+            if not math.isnan(stamp):
+                offset = end - stamp
+        if time > latest:
+            latest, end = time, time + duration
+        yield time
+
+
+def without_spikes(stamps: Array) -> Array:
+    """A timestamp that is far ahead of both its neighbours is damaged, and counts as missing."""
+    is_spike = np.zeros(len(stamps), bool)
+    is_spike[1:-1] = stamps[1:-1] > np.maximum(stamps[:-2], stamps[2:]) + _FARTHEST
+    return np.where(is_spike, np.nan, stamps)
+
+
+class SoundRuns:
+    """The stretches of a file's own timestamps in which it has sound."""
+
+    def __init__(self) -> None:
+        self._runs: dict[int, list[list[float]]] = {}
+
+    def add(self, stream: int, stamp: float) -> None:
+        runs = self._runs.setdefault(stream, [])
+        if runs and runs[-1][1] <= stamp <= runs[-1][1] + _FARTHEST:
+            runs[-1][1] = stamp
+        else:
+            runs.append([stamp, stamp])
+
+    @property
+    def first(self) -> float:
+        return min((runs[0][0] for runs in self._runs.values()), default=math.inf)
+
+    def cover(self, start: float, end: float) -> bool:
+        runs = (run for own in self._runs.values() for run in own)
+        return any(a <= start + _FARTHEST and end - _FARTHEST <= b for a, b in runs)
 
 
 class Landmark(NamedTuple):
@@ -69,7 +121,7 @@ class FrameIndex:
     """A `Landmark` for each keyframe."""
     choosable: NDArray[np.intp]
     """By time, the frames that are shown and need nothing from before the keyframe they follow."""
-    extent: Extent
+    info: VideoInfo
     offsets: NDArray[np.float64]
     """For each keyframe, what turns the file's own timestamps around it into times."""
     pixels: int
@@ -107,7 +159,7 @@ class FrameIndex:
         first, last = (
             shown[shown <= max(t, self.first_time) + INSTANT].max() for t in (start, end)
         )
-        has_last = end + INSTANT >= self.extent.duration or end - last > FRAME_SECONDS
+        has_last = end + INSTANT >= self.info.duration or end - last > FRAME_SECONDS
         before = (self.times <= last) if has_last or first == last else (self.times < last)
         numbers = np.flatnonzero((self.times >= first) & before)
         return self.group_of(self.frame_near(first, 0)), {*numbers.tolist()}
@@ -219,7 +271,7 @@ def _index(
         keyframes,
         landmarks,
         choosable,
-        Extent(duration, warning, was_misread=track.has_false_keyframe),
+        VideoInfo(duration, warning, was_misread=track.has_false_keyframe),
         _offsets(times[keyframes] - stamps[keyframes]),
         pixels_of(track.stream),
         Fraction(rate.numerator, rate.denominator) if rate else None,

@@ -1,12 +1,17 @@
-"""Which parts of a video are looked at."""
+"""Which spans of a video are looked at, and which frames of a span."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
-from gerund.video.framing import Framing
-from gerund.video.region import Region
+from gerund.errors import UsageError, VideoError
+from gerund.linalg import Array
+
+_MAX_ASPECT = 8.0  # Scaling a one-pixel strip by its short side would take gigabytes.
+
+MIN_SIDE = 16
 
 # Part of every stored key. Raise it when the same span would give other pixels, or the same file
 # another duration.
@@ -22,6 +27,56 @@ FRAME_SECONDS = 0.042
 
 SPAN_SECONDS = 15
 WINDOW_MS = 2500
+
+
+@dataclass(frozen=True)
+class Framing:
+    side: int
+    fit: Literal["squash", "crop"]
+    """The whole picture pressed into the square, or the square at its centre."""
+
+    def scaled_size(self, aspect: float) -> tuple[int, int]:
+        """The width and height to scale a picture to, before its centre is taken."""
+        if self.fit == "squash":
+            return self.side, self.side
+        longer = round(self.side * min(max(aspect, 1 / aspect), _MAX_ASPECT))
+        longer += (longer - self.side) % 2  # Equal margins, whichever way it is then turned.
+        return (longer, self.side) if aspect >= 1 else (self.side, longer)
+
+
+class Region(NamedTuple):
+    """In pixels of the picture as a player shows it, from its top left corner."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+    def __str__(self) -> str:
+        return ",".join(map(str, self))
+
+    def cut_from(self, picture: Array) -> Array:
+        height, width = picture.shape[:2]
+        if self.x + self.width > width or self.y + self.height > height:
+            raise VideoError(
+                f"the region {self} does not fit in its pictures of {width} x {height}"
+            )
+        return picture[self.y : self.y + self.height, self.x : self.x + self.width]
+
+
+def region_of(given: str | Sequence[int]) -> Region:
+    form = "x,y,width,height in whole pixels, as in 600,200,400,300"
+    numbers = [
+        str(each).strip() for each in (given.split(",") if isinstance(given, str) else given)
+    ]
+    if len(numbers) != 4 or not all(each.isdecimal() and len(each) < 10 for each in numbers):
+        raise UsageError(f"the region must be {form}, not {given!r}")
+    region = Region(*map(int, numbers))
+    if min(region.width, region.height) < MIN_SIDE:
+        raise UsageError(
+            f"the region {region} is under {MIN_SIDE} pixels wide or high; give {form}"
+        )
+    return region
 
 
 class Span(NamedTuple):
@@ -47,36 +102,44 @@ class Span(NamedTuple):
 
 
 @dataclass(frozen=True)
-class View:
+class FrameSpec:
     """What one descriptor wants to see of a span."""
 
     frames: int
     framing: Framing
-    is_glimpse: bool = False
+    dense: bool = False
     """Rough pictures at exact, even steps from the span's start to its end, both included."""
     region: Region | None = None
     keyframes_only: bool = False
-    is_thrifty: bool = False
+    snap_to_keyframes: bool = False
     """In large pictures its frames may stray further from their moments, to spare decoding."""
 
     @cached_property
     def key(self) -> str:
-        marks = ["glimpse" * self.is_glimpse, str(self.region or ""), "key" * self.keyframes_only]
-        marks.append("thrifty" * self.is_thrifty)
+        marks = ["glimpse" * self.dense, str(self.region or ""), "key" * self.keyframes_only]
+        marks.append("thrifty" * self.snap_to_keyframes)
         return "-".join(
             [f"{self.frames}x{self.framing.side}", self.framing.fit, *filter(None, marks)]
         )
 
     def moments(self, span: Span) -> list[float]:
-        if not self.is_glimpse:
+        if not self.dense:
             return span.moments(self.frames)
         start, step = span.start_ms / 1000 + INSTANT, span.seconds / (self.frames - 1)
         return [start + count * step for count in range(self.frames)]
 
 
+Sampler: TypeAlias = Callable[[float], list[Span]]
+"""Gives the spans that are looked at, from the duration of a video."""
+
+
 def windows(duration: float) -> list[Span]:
     """Regular spans that tile the video. The last takes in a rest of under half of one."""
     return [window(number, duration) for number in range(window_count(duration))]
+
+
+def whole_span(duration: float) -> list[Span]:
+    return [Span(0, max(round(1000 * duration), 1))]
 
 
 def window_count(duration: float) -> int:

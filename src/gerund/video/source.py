@@ -1,15 +1,15 @@
-"""What the pipeline needs of a video, be it a file or an array."""
+"""What the pipeline needs of a video, be it a file, an array or a stream."""
 
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
-from gerund.vectors import Pixels
-from gerund.video.sampling import Span, View
+from gerund.linalg import Pixels
+from gerund.video.sampling import FrameSpec, Span
 
 
 @dataclass(frozen=True)
-class Extent:
+class VideoInfo:
     """How much of a video there is."""
 
     duration: float
@@ -17,7 +17,7 @@ class Extent:
     was_misread: bool = field(default=False, compare=False)
     """Whether an earlier `INDEX_VERSION` took other pictures from it, even at the same duration."""
 
-    def with_damage(self, spans: Sequence[Span]) -> "Extent":
+    def with_damage(self, spans: Sequence[Span]) -> "VideoInfo":
         if self.warning or not spans:
             return self
         start, end = spans[0].start_ms / 1000, spans[-1].end_ms / 1000
@@ -26,7 +26,7 @@ class Extent:
 
 
 @dataclass(frozen=True)
-class Shot:
+class FrameBatch:
     """The pictures for one view of a span, in order. None if nothing there can be decoded."""
 
     pictures: Pixels | None
@@ -34,7 +34,29 @@ class Shot:
 
 
 class Source(Protocol):
-    def extent(self) -> Extent: ...
+    """Gives the frames of any span on demand, as a file or an array can."""
 
-    def shoot(self, wanted: Mapping[Span, Sequence[View]]) -> Generator[list[Shot], None, None]:
+    def info(self) -> VideoInfo: ...
+
+    def read_frames(
+        self, wanted: Mapping[Span, Sequence[FrameSpec]]
+    ) -> Generator[list[FrameBatch], None, None]:
         """The shots of each span in turn. Several threads may call this at once."""
+
+
+class Section(NamedTuple):
+    """Spans whose frames are within reach together. A file is one section, and a stream many."""
+
+    source: Source
+    spans: list[Span]
+    info: VideoInfo
+    """The whole video's or, for a stream, what has been read so far."""
+    is_last: bool = True
+
+
+@runtime_checkable
+class Stream(Protocol):
+    """A video that can be read forward only, and whose length is known only at its end."""
+
+    def sections(self) -> Generator[Section, None, None]:
+        """Each may be read any number of times, until the next is asked for."""

@@ -2,21 +2,21 @@
 
 import json
 import os
+import re
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from functools import lru_cache
-from threading import Event
+from difflib import SequenceMatcher
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from gerund.actions.words import as_words
+from gerund.descriptors.background.vocabulary import as_gerund, vocabulary
 from gerund.errors import GerundError, VideoError, cause
-from gerund.folders import data_folder, keep_private, make_data_folder
-from gerund.video.file import VideoFile
+from gerund.files import data_folder, keep_private, make_data_folder
+from gerund.io.language import as_words
 from gerund.video.identity import Stamp
-from gerund.web.library import Entry
-from gerund.web.refusal import RefusalError
-from gerund.web.renaming import respellings
+from gerund.video.reader import VideoFile
+from gerund.web.library import ApiError, LibraryVideo
 
 FORMAT_VERSION = 1
 
@@ -30,6 +30,8 @@ CREATE TABLE IF NOT EXISTS folders (folder TEXT PRIMARY KEY, actions TEXT);
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
+
+_SHORTEST_WORD = 4  # Shorter ones that differ by a letter are mostly other words.
 
 
 class Correction(NamedTuple):
@@ -58,18 +60,22 @@ class Corrections:
             rows = database.execute("SELECT * FROM corrections ORDER BY number DESC").fetchall()
         return [Correction._make([*row[:-1], (*json.loads(row[-1]),)]) for row in rows]
 
-    def of(self, videos: Sequence[Entry], actions: Sequence[str]) -> dict[Entry, str | None]:
+    def of(
+        self, videos: Sequence[LibraryVideo], actions: Sequence[str]
+    ) -> dict[LibraryVideo, str | None]:
         """The answers that the user gave and that hold among these actions, the newest first."""
         answers = {each.number: (each, answer) for each, answer in self._holding(actions)}
-        found: dict[Entry, str | None] = {}
+        found: dict[LibraryVideo, str | None] = {}
         for video, each in self.matched(videos, [each for each, _ in answers.values()]):
             found.setdefault(video, answers[each.number][1])
         return found
 
-    def lapsed(self, videos: Sequence[Entry], actions: Sequence[str]) -> list[dict[str, Any]]:
+    def lapsed(
+        self, videos: Sequence[LibraryVideo], actions: Sequence[str]
+    ) -> list[dict[str, Any]]:
         """Those that one new action has put out of use, each with what it would be instead."""
         names, in_use = {as_words(name): name for name in actions}, self.of(videos, actions)
-        found: dict[Entry, dict[str, Any]] = {}
+        found: dict[LibraryVideo, dict[str, Any]] = {}
         for video, each in self.matched(videos, self.all()):
             offered = _respelled(each.offered, (*names,)).values()
             added, gone = names.keys() - {*offered}, {*offered} - names.keys()
@@ -95,18 +101,18 @@ class Corrections:
             return str(database.execute("SELECT count(*), max(number) FROM corrections").fetchone())
 
     def matched(
-        self, videos: Sequence[Entry], corrections: Sequence[Correction]
-    ) -> list[tuple[Entry, Correction]]:
+        self, videos: Sequence[LibraryVideo], corrections: Sequence[Correction]
+    ) -> list[tuple[LibraryVideo, Correction]]:
         """In the corrections' order. Only a file of the right size is read."""
         sizes = {each.size for each in corrections}
-        copies: dict[str, list[Entry]] = {}
+        copies: dict[str, list[LibraryVideo]] = {}
         for video in videos if sizes else ():
-            with suppress(RefusalError, VideoError, OSError):
+            with suppress(ApiError, VideoError, OSError):
                 if (stamp := Stamp.of(path := video.path())).size in sizes:
                     copies.setdefault(_content(path, stamp), []).append(video)
         return [(video, each) for each in corrections for video in copies.get(each.content, ())]
 
-    def put(self, video: Entry, actions: Sequence[str], action: str | None) -> None:
+    def put(self, video: LibraryVideo, actions: Sequence[str], action: str | None) -> None:
         """An earlier one stays beneath it, to hold again if this one is undone."""
         content = _content(path := video.path(), stamp := Stamp.of(path))
         newest = self._newest(content, actions)
@@ -115,7 +121,7 @@ class Corrections:
             with self._transaction() as database:
                 database.execute("INSERT INTO corrections VALUES (NULL, ?, ?, ?, ?, ?)", row)
 
-    def undo(self, video: Entry, actions: Sequence[str]) -> None:
+    def undo(self, video: LibraryVideo, actions: Sequence[str]) -> None:
         if newest := self._newest(_content(path := video.path(), Stamp.of(path)), actions):
             with self._transaction() as database:
                 database.execute("DELETE FROM corrections WHERE number = ?", [newest[0].number])
@@ -184,5 +190,43 @@ def _respelled(offered: tuple[str, ...], now: tuple[str, ...]) -> dict[str, str]
 
 @lru_cache(maxsize=100_000)
 def _content(path: str, stamp: Stamp) -> str:
-    with closing(VideoFile(path, Event())) as file:
+    with closing(VideoFile(path)) as file:
         return file.content()
+
+
+def respellings(before: Collection[str], now: Collection[str]) -> dict[str, str]:
+    """From each misspelled action that has left the list, to the new one that mends it."""
+    gone, added = {*before} - {*now}, {*now} - {*before}
+    mended = {old: [new for new in added if _mends(old, new)] for old in gone}
+    return {old: own[0] for old, own in mended.items() if len(own) == 1}
+
+
+def _mends(old: str, new: str) -> bool:
+    """`sitting` is no typo for `sifting`, since it is a word of its own."""
+    if re.sub(r"\W", "", old) == re.sub(r"\W", "", new):
+        return True
+    old_words, new_words = old.split(), new.split()
+    if len(old_words) != len(new_words):
+        return False
+    return all(a == b or _is_slip(a, b) for a, b in zip(old_words, new_words, strict=True))
+
+
+def _is_slip(old: str, new: str) -> bool:
+    if not (old + new).isalpha() or max(len(old), len(new)) < _SHORTEST_WORD:
+        return False
+    if old.removesuffix("s") == new.removesuffix("s"):
+        return True
+    if _is_known(old) or (old[0] != new[0] and not _is_known(new)):
+        return False
+    same = sum(block.size for block in SequenceMatcher(None, old, new).get_matching_blocks())
+    return max(len(old), len(new)) - same <= 1
+
+
+def _is_known(word: str) -> bool:
+    return bool({word.removesuffix("s"), as_gerund(word)} & _known_words())
+
+
+@cache
+def _known_words() -> set[str]:
+    names = (name for own in vocabulary().names for name in own)
+    return {word.removesuffix("s") for name in names for word in name.split()}

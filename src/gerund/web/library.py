@@ -1,23 +1,84 @@
-"""The videos that the server may show: those in its folder, and its uploads."""
+"""The videos that the server may show: those in its folder, and those that were uploaded."""
 
 import os
-from collections.abc import Iterator
-from contextlib import suppress
+import re
+import shutil
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import xxhash
+from starlette.concurrency import run_in_threadpool
 
-from gerund.errors import UsageError
-from gerund.folders import data_folder
+from gerund.errors import GerundError, UsageError
+from gerund.files import data_folder, make_data_folder
 from gerund.video.discovery import find_videos
-from gerund.web.refusal import RefusalError
-from gerund.web.uploads import Uploads
+from gerund.video.reader import VideoFile
+
+_LONGEST_NAME = 200  # bytes
+_ABANDONED_SECONDS = 3600
+
+
+class ApiError(GerundError):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Uploads:
+    """Each lies alone in a folder that is named after its content."""
+
+    def __init__(self, folder: Path, megabytes: int) -> None:
+        self.folder, self.limit = folder, megabytes * 10**6
+        with suppress(OSError):  # The data folder may be one that others can read.
+            folder.parent.chmod(0o700)
+        for partial in folder.glob(".*.partial"):  # of a server that was killed
+            if time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
+                shutil.rmtree(partial, ignore_errors=True)
+
+    def files(self) -> list[Path]:
+        return sorted(self.folder.glob("[!.]*/*"), key=lambda file: file.name.casefold())
+
+    def check_size(self, size: int) -> None:
+        if size > self.limit:
+            limit = f"{self.limit // 10**6:,} MB"
+            raise ApiError(413, f"it is over the limit of {limit}; put it in the folder instead")
+
+    async def receive(self, name: str, chunks: AsyncIterator[bytes]) -> Path:
+        """Nothing is left of one that is cut off, too large or no video."""
+        make_data_folder()
+        self.folder.parent.mkdir(0o700, exist_ok=True)
+        self.folder.mkdir(exist_ok=True)
+        with TemporaryDirectory(".partial", ".", self.folder) as partial:
+            with (file := Path(partial, _safe(name))).open("wb") as stream:
+                async for chunk in chunks:
+                    self.check_size(stream.tell() + len(chunk))
+                    await run_in_threadpool(stream.write, chunk)
+            return await run_in_threadpool(self._keep, file)
+
+    def remove(self, file: Path) -> None:
+        shutil.rmtree(file.parent)
+
+    def _keep(self, file: Path) -> Path:
+        with closing(VideoFile(str(file))) as video:
+            video.info()
+            (home := self.folder / video.content()).mkdir(exist_ok=True)
+        return next(home.iterdir(), None) or file.replace(home / file.name)
+
+
+def _safe(name: str) -> str:
+    """A name that every file system takes, and that leads nowhere else."""
+    plain = re.sub(r'[\x00-\x1f\x7f/\\:*?"<>|]', "_", name).strip(". ")
+    stem, ending = os.path.splitext(plain or "video")
+    return stem.encode(errors="replace")[:_LONGEST_NAME].decode(errors="ignore") + ending[:10]
 
 
 @dataclass(frozen=True)
-class Entry:
+class LibraryVideo:
     """Requests name it by its id, and never by a path."""
 
     root: Path
@@ -37,7 +98,7 @@ class Entry:
         """Looked up each time, since a file may have been replaced by a link."""
         real = os.path.realpath(self.root / self.relative)
         if not (Path(real).is_relative_to(self.root) and os.path.isfile(real)):
-            raise RefusalError(404, "the video is no longer in the folder")
+            raise ApiError(404, "the video is no longer in the folder")
         return real
 
     def to_dict(self) -> dict[str, Any]:
@@ -59,36 +120,36 @@ class Library:
         self.folder = None if folder is None else Path(folder).resolve()
         self.key = _digest(str(self.folder or ""))
         self.uploads = Uploads(data_folder().resolve() / "uploads" / self.key, upload_megabytes)
-        self._entries: dict[str, Entry] = {}
+        self._entries: dict[str, LibraryVideo] = {}
         self.scan()
 
-    def scan(self) -> list[Entry]:
+    def scan(self) -> list[LibraryVideo]:
         self._entries = entries = {each.id: each for each in self._found()}
         return [*entries.values()]
 
-    def known(self) -> list[Entry]:
+    def known(self) -> list[LibraryVideo]:
         """As of the last scan."""
         return [*self._entries.values()]
 
-    def entry(self, video: str) -> Entry:
+    def entry(self, video: str) -> LibraryVideo:
         if (entry := self._entries.get(video)) is None:
             entry = next((each for each in self.scan() if each.id == video), None)
         if entry is None:
-            raise RefusalError(404, "there is no such video")
+            raise ApiError(404, "there is no such video")
         return entry
 
-    def uploaded(self, file: Path) -> Entry:
-        return Entry(self.uploads.folder, str(file.relative_to(self.uploads.folder)), True)
+    def uploaded(self, file: Path) -> LibraryVideo:
+        return LibraryVideo(self.uploads.folder, str(file.relative_to(self.uploads.folder)), True)
 
-    def _found(self) -> Iterator[Entry]:
+    def _found(self) -> Iterator[LibraryVideo]:
         entries = [*map(self.uploaded, self.uploads.files())]
         if root := self.folder:
             found = (
                 each for each in find_videos(str(root), self._may_enter) if isinstance(each, str)
             )
-            entries += (Entry(root, os.path.relpath(each, root), False) for each in found)
+            entries += (LibraryVideo(root, os.path.relpath(each, root), False) for each in found)
         for entry in entries:
-            with suppress(RefusalError):
+            with suppress(ApiError):
                 entry.path()
                 yield entry
 

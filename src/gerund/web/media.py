@@ -5,55 +5,50 @@ import math
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import lru_cache
-from threading import Event
-
-from PIL import Image
 
 from gerund.errors import VideoError
-from gerund.video.excerpt import write_excerpt
-from gerund.video.file import VideoFile
-from gerund.video.framing import Framing
 from gerund.video.identity import Stamp
-from gerund.video.sampling import Span, View
-from gerund.video.source import Extent
-from gerund.web.refusal import RefusalError
+from gerund.video.reader import VideoFile
+from gerund.video.sampling import FrameSpec, Framing, Span, whole_span
+from gerund.video.source import VideoInfo
+from gerund.video.transforms import as_jpeg
+from gerund.video.writer import write_clip
+from gerund.web.library import ApiError
 
 PIECE_SECONDS = 10
 
-_THUMBNAIL = View(1, Framing(320, "crop"), is_thrifty=True)
-_GLANCE_MS = 2000
+_THUMBNAIL = FrameSpec(1, Framing(320, "crop"), snap_to_keyframes=True)
+_THUMBNAIL_MS = 2000
 
 
 class Media:
     def __init__(self) -> None:
         # A file's table of frames takes a reading of all of it.
-        self._files = lru_cache(16)(lambda path, _: VideoFile(path, Event()))
+        self._files = lru_cache(16)(lambda path, _: VideoFile(path))
 
-    def extent(self, path: str) -> Extent:
+    def info(self, path: str) -> VideoInfo:
         with self._opened(path) as file:
-            return file.extent()
+            return file.info()
 
     def thumbnail(self, path: str, moment: float | None) -> bytes:
         """A JPEG of the square at the centre, by default halfway through."""
         with self._opened(path) as file:
-            span = Span(0, end := max(round(1000 * file.extent().duration), 1))
+            (span,) = whole_span(file.info().duration)
             if moment is not None:
-                start = min(round(1000 * moment), end - 1)
-                span = Span(start, min(start + _GLANCE_MS, end))
-            ((shot,),) = file.shoot({span: [_THUMBNAIL]})
-        if shot.pictures is None:
-            raise VideoError("its pictures cannot be decoded")
-        Image.fromarray(shot.pictures[0]).save(jpeg := io.BytesIO(), "JPEG", quality=82)
-        return jpeg.getvalue()
+                start = min(round(1000 * moment), span.end_ms - 1)
+                span = Span(start, min(start + _THUMBNAIL_MS, span.end_ms))
+            if (frame := file.thumbnail(span, _THUMBNAIL)) is None:
+                raise VideoError("its pictures cannot be decoded")
+        return as_jpeg(frame, 82)
 
     def piece(self, path: str, number: int) -> bytes:
         """An MP4 of a few seconds, so that any point of any length plays at once."""
         with self._opened(path) as file:
-            duration = file.extent().duration
+            duration = file.info().duration
             if number >= (count := piece_count(duration)):
-                raise RefusalError(404, f"the video has {count:,} pieces, from 0")
+                raise ApiError(404, f"the video has {count:,} pieces, from 0")
             end = duration if number + 1 == count else (number + 1) * PIECE_SECONDS
-            write_excerpt(file, number * PIECE_SECONDS, end, mp4 := io.BytesIO(), is_preview=True)
+            write_clip(file, number * PIECE_SECONDS, end, mp4 := io.BytesIO(), is_preview=True)
         return mp4.getvalue()
 
     @contextmanager

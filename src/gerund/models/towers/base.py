@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import torch
 from torch import Tensor
 
-from gerund.models.model import Blueprint, Tower
+from gerund.models.spec import ModelSpec, Tower
 
 FREE = -1
 Example: TypeAlias = tuple[Tensor, list[int]]
@@ -26,20 +26,18 @@ class TowerModule(torch.nn.Module):
 Towers: TypeAlias = dict[Tower, TowerModule]
 
 
-class PictureTower(TowerModule):
+class FrameTower(TowerModule):
     """From uint8 RGB pictures, or clips of them, to what `embed` makes of the scaled pixels."""
 
     mean: Tensor
     std: Tensor
 
-    def __init__(
-        self, network: Any, blueprint: Blueprint, embed: Callable[[Tensor], Tensor]
-    ) -> None:
-        picture = torch.zeros(1, *blueprint.picture_shape, dtype=torch.uint8)
+    def __init__(self, network: Any, spec: ModelSpec, embed: Callable[[Tensor], Tensor]) -> None:
+        picture = torch.zeros(1, *spec.frame_shape, dtype=torch.uint8)
         super().__init__(network, [(picture, [*picture.shape])])
-        self._embed, self._margin = embed, blueprint.margin
-        self.register_buffer("mean", 255 * torch.tensor(blueprint.mean).view(3, 1, 1))
-        self.register_buffer("std", 255 * torch.tensor(blueprint.std).view(3, 1, 1))
+        self._embed, self._margin = embed, spec.margin
+        self.register_buffer("mean", 255 * torch.tensor(spec.mean).view(3, 1, 1))
+        self.register_buffer("std", 255 * torch.tensor(spec.std).view(3, 1, 1))
 
     def forward(self, pictures: Tensor) -> tuple[Tensor]:
         if margin := self._margin:

@@ -6,10 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from gerund.models.model import Blueprint
+from gerund.models.spec import ModelSpec
 from gerund.models.towers.base import (
     FREE,
-    PictureTower,
+    FrameTower,
     TowerModule,
     Towers,
     from_transformers,
@@ -26,8 +26,8 @@ class NextTokenTower(TowerModule):
 
     allows_half_precision = False  # It was trained in bf16, whose range fp16 lacks.
 
-    def __init__(self, network: Any, blueprint: Blueprint) -> None:
-        (rows, heads, width), size = blueprint.past, network.lm_head.in_features
+    def __init__(self, network: Any, spec: ModelSpec) -> None:
+        (rows, heads, width), size = spec.past, network.lm_head.in_features
         examples = [
             token_example(5),
             (torch.zeros(2, 5, size), [FREE, FREE, size]),
@@ -60,7 +60,7 @@ class NextTokenTower(TowerModule):
         return self.head(states[:, -1]), torch.stack(added)
 
 
-def load(folder: Path, blueprint: Blueprint) -> Towers:
+def load(folder: Path, spec: ModelSpec) -> Towers:
     from transformers import AutoModelForImageTextToText
 
     network = from_transformers(AutoModelForImageTextToText, folder)
@@ -74,6 +74,6 @@ def load(folder: Path, blueprint: Blueprint) -> Towers:
 
     eyes = torch.nn.ModuleList([vision, connector])
     return {
-        "pictures": PictureTower(eyes, blueprint, as_tokens),
-        "next-token": NextTokenTower(network, blueprint),
+        "pictures": FrameTower(eyes, spec, as_tokens),
+        "next-token": NextTokenTower(network, spec),
     }

@@ -1,1 +1,0 @@
-"""Action lists, as people type and save them."""

@@ -1,0 +1,98 @@
+"""The videos that a command is given, what it says of those that fail, and `--cut`."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+from gerund.cli.options import only
+from gerund.errors import GerundError, UsageError
+from gerund.io.clips import Cutter
+from gerund.io.manifest import Manifest
+from gerund.messages import notice
+from gerund.results import Hit, Segment
+from gerund.types import Clip
+from gerund.video.discovery import Unreadable, find_videos
+
+_LISTS = (".csv", ".tsv", ".parquet")
+
+
+def found_videos(
+    paths: Sequence[str], purpose: str, are_needed: bool = True
+) -> list[str | Unreadable]:
+    """A call with no video at all is refused before any model is fetched."""
+    found = [each for path in paths for each in find_videos(path)]
+    if are_needed and not any(isinstance(each, str) and os.path.lexists(each) for each in found):
+        if not found:
+            raise UsageError(f"name a video or a folder to {purpose}")
+        first = (
+            found[0]
+            if isinstance(found[0], Unreadable)
+            else Unreadable(found[0], "no such file or folder")
+        )
+        raise UsageError(f"{first.video}: {first.error}")
+    return found
+
+
+class Given(NamedTuple):
+    each: Iterable[str | Unreadable | Clip]
+    total: int | None
+    manifest: Manifest | None
+
+
+def given_videos(
+    paths: Sequence[str],
+    manifests: list[Path] | None,
+    language: str,
+    purpose: str,
+    are_needed: bool = True,
+) -> Given:
+    """What is wrong with a manifest's file, or with the start of a pipe, is told at once."""
+    if (file := only(manifests, "--from")) is None:
+        if len(paths) == 1 and paths[0].lower().endswith(_LISTS) and os.path.isfile(paths[0]):
+            raise UsageError(f"{paths[0]} looks like a list of videos; give it to --from")
+        found = found_videos(paths, purpose, are_needed)
+        return Given(found, len(found), None)
+    if paths:
+        raise UsageError(f"give either --from or paths such as {paths[0]}")
+    total, clips = (manifest := Manifest(file, language)).count(), iter(manifest)
+    return Given(chain([next(clips)], clips), total, manifest)
+
+
+class Problems:
+    def __init__(self) -> None:
+        self.exit_code = 0
+
+    def tell(self, video: object, error: str | None = None, warning: str | None = None) -> None:
+        if error is not None:
+            self.exit_code = 1
+            notice(f"{video}: {error}" if video else error)
+        elif warning is not None:
+            notice(f"{video}: warning: {warning}")
+
+
+@contextmanager
+def cutting(
+    folder: Path | None, padding: float, problems: Problems
+) -> Iterator[Callable[[Segment | Hit], dict[str, str | None]]]:
+    """Gives a function that cuts a moment if that was asked for, and says what its row gains."""
+    if folder is None:
+        if padding:
+            raise UsageError("--pad lengthens the clips of --cut; give that too")
+        yield lambda _: {}
+        return
+    written: list[Path] = []
+
+    def cut(moment: Segment | Hit) -> dict[str, str | None]:
+        try:
+            written.append(cutter.cut(moment))
+        except GerundError as error:
+            problems.tell(None, str(error))
+            return {"clip": None}
+        return {"clip": str(written[-1])}
+
+    with closing(Cutter(folder, padding)) as cutter:
+        yield cut
+    notice(f"clips written to {folder}: {len(written):,}")

@@ -1,1 +1,0 @@
-"""The describe step on Ray Data."""

@@ -1,0 +1,58 @@
+"""The constants that `benchmarks/fit.py` chose, which it writes to `fitted.json`."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+FITTED_FILE = Path(__file__).with_name("fitted.json")
+
+
+@dataclass(frozen=True)
+class Hyperparameters:
+    motion_weight: float
+    """Beside `appearance` at 1."""
+    best_detail_weight: float
+    best_motion_weight: float
+    synonym_closeness: float
+    """The least at which a background phrase is taken to mean an action."""
+    foreign_synonym_closeness: float
+    """The same across languages."""
+    synonym_weight: float
+    """Of such a phrase, beside the action's own name at 1, in telling which action it is."""
+    presence_synonym_weight: float
+    """The same in telling whether there is any."""
+    sentence_weight: float
+    """Of a sentence that describes an action, likewise."""
+    least_agreement: float
+    """Where a name is less close to its sentences than this, they begin to take its place."""
+    order_strength: float
+    """How far examples may reorder the actions that have some."""
+    name_trust: float
+    """What the names' logits still count for in that."""
+    level_strength: float
+    """How far examples may lift those actions over all else."""
+    level_reach: float
+    """In mean squared distances between examples."""
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """For one choice of descriptors. A sequence is a logistic regression, with its bias last."""
+
+    inverse_temperature: float
+    offered: Sequence[float]
+    footage: Sequence[float]
+    activity: Sequence[float]
+    lettering: Sequence[float]
+    multilabel: Sequence[float]
+
+
+_FITTED = json.loads(FITTED_FILE.read_bytes())
+
+HYPERPARAMETERS = Hyperparameters(**_FITTED["hyperparameters"])
+CALIBRATIONS = {
+    group: {names: Calibration(**values) for names, values in own.items()}
+    for group, own in _FITTED["calibrations"].items()
+}
+"""For `english` and `foreign`, by the descriptors' names with `+` between them."""

@@ -1,0 +1,1 @@
+"""The paper's two descriptors, `objects` and `sentences`, and its observers."""

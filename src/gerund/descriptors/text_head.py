@@ -1,0 +1,125 @@
+"""The actions and the background phrases, in a space that they share with videos."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gerund.descriptors.background.embeddings import Background
+from gerund.descriptors.background.vocabulary import synonyms_of
+from gerund.descriptors.fitted import Hyperparameters
+from gerund.io.actions import ActionList
+from gerund.io.language import ENGLISH
+from gerund.linalg import Array, Floats, products, top, unit, wide
+
+_SENTENCES_READ = 4
+
+
+@dataclass(frozen=True)
+class ZeroShotHead:
+    """Its vectors carry the model's scale, so a product with a video's vector is a logit."""
+
+    actions: Floats
+    background: Background
+    synonyms: Array
+    """Actions x phrases: whether the phrase means the action, or a narrower case of it."""
+    synonym_weight: float
+
+    def __call__(self, vectors: Sequence[Floats]) -> Floats:
+        return self.logits(np.stack(vectors), self.synonym_weight)
+
+    def logits(self, videos: Floats, synonym_weight: float) -> Floats:
+        """Videos x actions: log(exp(e(v) . t(z)) + w x the sum of exp(e(v) . t(b)) over kin b)."""
+        phrases, owners = self._synonyms
+        named = products(videos, self._actions)
+        if not len(phrases):
+            return named
+        implied = products(videos, phrases)
+        most = implied.max(axis=1, keepdims=True)
+        with np.errstate(divide="ignore"):  # An action may have no kin.
+            of_synonyms = most + np.log(
+                np.float32(synonym_weight) * products(np.exp(implied - most), owners)
+            )
+        return np.asarray(np.logaddexp(named, of_synonyms))
+
+    def phrase_logits(self, videos: Floats) -> Floats:
+        """Videos x background phrases."""
+        return products(videos, self._phrases)
+
+    def closeness_to(self, actions: Array) -> Floats:
+        """From each of these actions to every action."""
+        return products(self._meanings[actions], self._meanings)
+
+    def broader_than(self, actions: Array) -> Array:
+        """For each of these, a mask of the actions that own all its phrases and more."""
+        owners = self._synonyms[1]
+        sizes, shared = owners.sum(axis=1), products(owners[actions], owners)
+        own = sizes[actions, np.newaxis]
+        return np.asarray((own > 0) & (shared == own) & (sizes > own))
+
+    @cached_property
+    def _actions(self) -> Array:
+        return wide(self.actions)
+
+    @cached_property
+    def _phrases(self) -> Array:
+        return wide(self.background.phrases)
+
+    @cached_property
+    def _meanings(self) -> Array:
+        return wide(unit(unit(self.actions) - unit(self.background.phrases).mean(axis=0)))
+
+    @cached_property
+    def _synonyms(self) -> tuple[Array, Array]:
+        owned = self.synonyms.any(axis=0)
+        return self._phrases[owned], self.synonyms[:, owned].astype(np.float64, order="C")
+
+
+def zero_shot_head(
+    actions: ActionList,
+    names: Floats,
+    background: Background,
+    hyperparameters: Hyperparameters,
+    sentences: Sequence[Floats] | None = None,
+) -> ZeroShotHead:
+    """`sentences` has, for each action, a unit vector for each of its sentences."""
+    # All texts lean one way. Without that, a cosine says how alike their meanings are.
+    phrases = unit(background.phrases)
+    lean = phrases.mean(axis=0)
+    if sentences is not None:
+        names = np.stack(
+            [
+                _described(*pair, lean, hyperparameters)
+                for pair in zip(names, sentences, strict=True)
+            ]
+        )
+    closeness = unit(unit(names) - lean) @ unit(phrases - lean).T
+    least = (
+        hyperparameters.synonym_closeness
+        if actions.language == ENGLISH
+        else hyperparameters.foreign_synonym_closeness
+    )
+    return ZeroShotHead(
+        names,
+        background,
+        synonyms_of(actions.words, closeness, least),
+        hyperparameters.synonym_weight,
+    )
+
+
+def _described(
+    name: Floats, sentences: Floats, lean: Floats, hyperparameters: Hyperparameters
+) -> Floats:
+    """The name, moved towards those of its sentences that are closest to it."""
+    if not len(sentences):
+        return name
+    meaning = unit(unit(name) - lean)
+    closest = sentences[top(unit(sentences - lean) @ meaning, _SENTENCES_READ)]
+    said, weight = unit(closest.mean(axis=0)), hyperparameters.sentence_weight * len(closest)
+    # A name such as "drill 7" has nothing in common with its sentences, and tells nothing.
+    agreement = float(unit(said - lean) @ meaning)
+    share = np.interp(
+        agreement / hyperparameters.least_agreement, [0.5, 1], [1, weight / (1 + weight)]
+    )
+    return np.asarray(np.linalg.norm(name) * unit((1 - share) * unit(name) + share * said))

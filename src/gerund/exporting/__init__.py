@@ -1,1 +1,0 @@
-"""Timelines and hits as files for other programs."""

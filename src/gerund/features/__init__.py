@@ -1,0 +1,1 @@
+"""The pipeline, which turns a video into features for each window and view."""

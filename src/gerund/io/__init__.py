@@ -1,0 +1,1 @@
+"""Users' files: action lists, manifests, tables, subtitles and clips."""

@@ -1,1 +1,0 @@
-"""What comes after the sum: "none of these", calibration and examples."""

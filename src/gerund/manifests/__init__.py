@@ -1,1 +1,0 @@
-"""Lists of clips to work through."""

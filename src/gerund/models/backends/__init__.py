@@ -1,0 +1,1 @@
+"""The engines that run the models, and the conversion for OpenVINO."""

@@ -1,0 +1,123 @@
+"""Loads each kind of model as towers: PyTorch modules that one engine runs and one converts."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor
+
+from gerund.errors import ModelError, cause
+from gerund.models.hub import disable_hub_telemetry, model_folder
+from gerund.models.spec import WEIGHTS_FILE, Kind, Model, ModelSpec
+from gerund.models.towers import captioner
+from gerund.models.towers.base import (
+    FREE,
+    FrameTower,
+    TowerModule,
+    Towers,
+    from_transformers,
+    token_example,
+)
+from gerund.models.towers.optimize import (
+    finish_class_token_only,
+    repeat_frames_last,
+    take_shortcuts,
+)
+
+
+class TextTower(TowerModule):
+    """From token ids to embeddings, and the factor that makes a cosine a logit.
+
+    No mask is needed: SigLIP was trained without one, and CLIP never looks ahead at the padding.
+    """
+
+    def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        embeddings = self.network.get_text_features(input_ids=tokens).pooler_output
+        return embeddings, self.network.logit_scale.exp().reshape(1)
+
+
+def _load_dual(folder: Path, spec: ModelSpec) -> Towers:
+    from transformers import AutoModel
+
+    network = from_transformers(AutoModel, folder)
+    take_shortcuts(network)
+    if (length := spec.clip_length) and (frames := spec.clip_frames):
+        repeat_frames_last(network, frames, length // frames)
+    # X-CLIP's video vector leaves out its prompt generator, so it knows nothing of the actions.
+    embed = network.get_video_features if spec.clip_length else network.get_image_features
+    return {
+        "pictures": FrameTower(
+            network, spec, lambda pixels: embed(pixel_values=pixels).pooler_output
+        ),
+        "text": TextTower(network, [token_example(spec.tokens, bool(spec.pad_token))]),
+    }
+
+
+class HeadTower(TowerModule):
+    """From features to logits. BiT's head is a 1x1 convolution, which is the same product."""
+
+    def forward(self, features: Tensor) -> tuple[Tensor]:
+        weight = self.network.weight.flatten(1)
+        return (torch.nn.functional.linear(features.to(weight.dtype), weight, self.network.bias),)
+
+
+def _load_classifier(folder: Path, spec: ModelSpec) -> Towers:
+    import timm
+
+    # Not pretrained=True, with which timm would settle for a pickle.
+    network: Any = timm.create_model(f"local-dir:{folder}")
+    missing, _ = network.load_state_dict(load_file(folder / WEIGHTS_FILE), strict=False)
+    if missing:
+        raise ValueError(f"its weights lack {min(missing)}")
+    head = network.get_classifier()
+    if not isinstance(head, torch.nn.Linear | torch.nn.Conv2d):
+        raise ValueError("its head is not one linear layer")
+    if type(network) is timm.models.VisionTransformer and network.global_pool == "token":
+        finish_class_token_only(network.blocks[-1].norm2)
+
+    def features(pixels: Tensor) -> Any:
+        return network.forward_head(network.forward_features(pixels), pre_logits=True)
+
+    width = head.weight.shape[1]
+    return {
+        "pictures": FrameTower(network, spec, features),
+        "head": HeadTower(head, [(torch.zeros(2, width), [FREE, width])]),
+    }
+
+
+class SentenceTower(TowerModule):
+    def forward(self, tokens: Tensor, mask: Tensor) -> tuple[Tensor]:
+        states = self.network(input_ids=tokens, attention_mask=mask).last_hidden_state
+        weights = (mask / mask.sum(dim=1, keepdim=True)).to(states.dtype)
+        return ((states * weights.unsqueeze(-1)).sum(dim=1),)
+
+
+def _load_embedder(folder: Path, spec: ModelSpec) -> Towers:
+    from transformers import AutoModel
+
+    network = from_transformers(AutoModel, folder, unused="pooler")
+    tokens, mask = token_example(8), token_example(8)
+    mask[0][0, -1] = 0  # A mask that hides nothing may be left out of the trace.
+    return {"sentences": SentenceTower(network, [tokens, mask])}
+
+
+_LOADERS: dict[Kind, Callable[[Path, ModelSpec], Towers]] = {
+    "image-text": _load_dual,
+    "video-text": _load_dual,
+    "classifier": _load_classifier,
+    "embedder": _load_embedder,
+    "captioner": captioner.load,
+}
+
+
+def load_towers(model: Model) -> Towers:
+    """In fp32 on the CPU, from safetensors, with no code from the model's folder."""
+    disable_hub_telemetry()
+    folder = model_folder(model, "*")
+    try:
+        towers = _LOADERS[model.kind](folder, model.spec)
+    except Exception as error:  # transformers, timm and safetensors raise many unrelated types.
+        raise ModelError(f"cannot load {model.source}: {cause(error)}") from error
+    return {name: tower.requires_grad_(False).eval() for name, tower in towers.items()}

@@ -1,1 +1,0 @@
-"""Observers: whatever says in words what happens in a video."""

@@ -1,0 +1,1 @@
+"""Turns features into answers: pooling, the sum, calibration, examples and segments."""

@@ -1,0 +1,250 @@
+"""Turns the descriptors' scores into a calibrated probability for each answer."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from gerund.descriptors.fitted import Calibration
+from gerund.io.actions import NONE
+from gerund.linalg import Array, Floats, log_sigmoid, log_softmax, log_sum_exp, softmax, unit
+from gerund.scoring.adapter import FewShotAdapter
+from gerund.scoring.ensemble import (
+    FittedEnsemble,
+    FusedScores,
+    Scores,
+    fuse,
+)
+from gerund.scoring.open_set import (
+    OpenSetFeatures,
+    OpenSetReader,
+    Regressors,
+    calibration_for,
+    log_odds,
+    multilabel_features,
+    pool_probs,
+    presence_log_odds,
+)
+from gerund.scoring.pooling import Pooled
+
+_WINDOWS_AT_ONCE = 256
+
+
+class StandIns(NamedTuple):
+    """Background phrases that stand in for names which mean nothing to the models."""
+
+    places: list[int]
+    fitted: FittedEnsemble
+    """Fitted to those actions alone, as their examples describe them."""
+
+
+@dataclass(frozen=True)
+class Examples:
+    """A user's example clips, pooled, with their labels."""
+
+    labels: Array
+    """The place of each one's action, or `NONE`."""
+    pooled: Pooled
+    stand_ins: StandIns | None = None
+
+    def only(self, actions: Sequence[int]) -> "Examples":
+        """For a shorter list of actions, given by their places in rising order."""
+        kept = np.flatnonzero(np.isin(self.labels, [*actions, NONE]))
+        labels = self.labels[kept]
+        return Examples(
+            np.where(labels == NONE, NONE, np.searchsorted(actions, labels)),
+            self.pooled.take(kept.tolist()),
+        )
+
+
+class Classifier:
+    """Gives calibrated probabilities for a list of actions, and for "none of these".
+
+    It fuses the descriptors' scores, weighs the actions against the background, and lets a few
+    examples correct the result.
+    """
+
+    def __init__(
+        self,
+        fitted: FittedEnsemble,
+        examples: Examples | None = None,
+        calibration: Calibration | None = None,
+    ) -> None:
+        self.fitted = fitted
+        self.calibration = calibration or calibration_for(
+            fitted.method.open_set_members, fitted.actions.language
+        )
+        self.adapter: FewShotAdapter | None = None
+        self.stand_ins: tuple[list[int], Classifier] | None = None
+        if examples is not None and examples.stand_ins and fitted.method.open_set_members:
+            places, helper = examples.stand_ins
+            self.stand_ins = (
+                places,
+                Classifier(helper.only([t.descriptor for t in fitted.method.terms])),
+            )
+        if examples is not None and len(examples.labels):
+            logits = self.predict_proba(examples.pooled).helped_logits
+            vectors = self.vectors(examples.pooled)
+            labels = examples.labels % logits.shape[1]  # "None of these" comes last.
+            self.adapter = FewShotAdapter(vectors, logits, labels, fitted.context.hyperparameters)
+
+    def predict_proba(
+        self, pooled: Pooled, by_descriptor: Mapping[str, Scores] | None = None
+    ) -> "Probabilities":
+        """`by_descriptor` spares scoring again, and may hold those of other descriptors too."""
+        by_descriptor = by_descriptor or self.fitted.score(pooled)
+        return Probabilities(
+            self,
+            pooled,
+            {t.descriptor: by_descriptor[t.descriptor] for t in self.fitted.method.terms},
+        )
+
+    def vectors(self, pooled: Pooled) -> Floats:
+        """Those of all the descriptors, so joined that a cosine is the weighted mean of theirs."""
+        terms = self.fitted.method.terms
+        return unit(
+            np.hstack([t.weight**0.5 * self.fitted.vectors(t.descriptor, pooled) for t in terms])
+        )
+
+    @cached_property
+    def open_set_reader(self) -> OpenSetReader:
+        return OpenSetReader(self.fitted)
+
+
+@dataclass(frozen=True)
+class Probabilities:
+    """A classifier's output for some videos. Each matrix is computed when it is asked for."""
+
+    _classifier: Classifier
+    pooled: Pooled
+    by_descriptor: Mapping[str, Scores]
+
+    @cached_property
+    def fused(self) -> FusedScores:
+        return fuse([*self.by_descriptor.values()])
+
+    @cached_property
+    def open_set(self) -> OpenSetFeatures:
+        if not self._classifier.fitted.method.open_set_members:
+            return OpenSetFeatures(None, None, None, None)
+        return self._classifier.open_set_reader(self.pooled)
+
+    @cached_property
+    def window_probs(self) -> dict[int, Array]:
+        """For each video that was pooled in windows, by its index: windows x actions."""
+        return self._of_windows(lambda windows: windows.probs)
+
+    @cached_property
+    def window_multilabel_probs(self) -> dict[int, Array]:
+        """The same, where several may happen at once."""
+        return self._of_windows(lambda windows: windows.multilabel_probs)
+
+    @cached_property
+    def whole_probs(self) -> Array:
+        """Videos x actions: the chance that it is the one, from the video as a whole."""
+        return np.asarray(self._whole_closed_set * self._whole_presence[:, np.newaxis])
+
+    @cached_property
+    def probs(self) -> Array:
+        """The same, or the chance that it is the one of some part."""
+        return _with_parts(self.whole_probs, self.window_probs)
+
+    @cached_property
+    def closed_set_probs(self) -> Array:
+        """Videos x actions: the chance of each, if the video shows one of them."""
+        closed_set = self._whole_closed_set.copy()
+        for at in self.pooled.windows:
+            closed_set[at] = self.probs[at] / self.probs[at].sum()
+        return closed_set
+
+    @cached_property
+    def presence(self) -> Array:
+        """For each video, the chance that it shows one of the actions."""
+        return np.asarray(np.maximum(self._whole_presence, self.probs.max(axis=1)))
+
+    @cached_property
+    def multilabel_probs(self) -> Array:
+        """Videos x actions: the chance of each, where several may happen at once."""
+        odds = log_odds(self._classifier.calibration.multilabel, self.multilabel_features)
+        probs = np.exp(log_sigmoid(odds + self.logit_offsets))
+        whole = probs.clip(self.whole_probs, self._whole_presence[:, np.newaxis])
+        (head, *_), best = self._classifier.fitted.heads.values(), whole.max(axis=1, keepdims=True)
+        whole = np.where(head.broader_than(whole.argmax(axis=1)), best, whole)
+        return _with_parts(whole, self.window_multilabel_probs)
+
+    @property
+    def multilabel_features(self) -> Regressors:
+        logits, (head, *_) = self.fused.logits, self._classifier.fitted.heads.values()
+        return multilabel_features(
+            log_softmax(logits), self.open_set, head.closeness_to(logits.argmax(axis=1))
+        )
+
+    @cached_property
+    def logits(self) -> Array:
+        """From the names alone: of each action, and last of "none of these", which is 0."""
+        odds = presence_log_odds(
+            self._classifier.calibration, self.open_set, self._log_closed_set.shape
+        )
+        return np.column_stack([self._log_closed_set + odds[:, np.newaxis], np.zeros(len(odds))])
+
+    @cached_property
+    def helped_logits(self) -> Array:
+        """A stand-in takes its chance from "none of these" alone, and never from another action."""
+        if self._classifier.stand_ins is None:
+            return self.logits
+        places, helper = self._classifier.stand_ins
+        taken, logits = log_softmax(helper.predict_proba(self.pooled).logits), self.logits.copy()
+        logits[:, places] = np.logaddexp(logits[:, places], taken[:, :-1])
+        logits[:, :-1] -= taken[:, -1:]
+        return logits
+
+    @cached_property
+    def logit_offsets(self) -> Array:
+        """Videos x actions: what the examples add to each one's lead over "none of these"."""
+        if self._classifier.adapter is None:
+            return np.zeros_like(self._log_closed_set)
+        helped, vectors = self.helped_logits, self._classifier.vectors(self.pooled)
+        added = self._classifier.adapter(vectors, helped) + helped - self.logits
+        return np.asarray(added[:, :-1] - added[:, -1:])
+
+    def _of_windows(self, probs_of: Callable[["Probabilities"], Array]) -> dict[int, Array]:
+        """The windows of all the videos are judged in a row, a bounded number at a time."""
+        if not self.pooled.windows:
+            return {}
+        videos = self.pooled.windows.values()
+        joined = {
+            n: [x for own in videos for x in own.pooled.values[n]] for n in self.by_descriptor
+        }
+        ends = [*accumulate(len(own.spans) for own in videos)]
+        batches = (
+            Pooled({name: each[first : first + _WINDOWS_AT_ONCE] for name, each in joined.items()})
+            for first in range(0, ends[-1], _WINDOWS_AT_ONCE)
+        )
+        probs = np.vstack([probs_of(self._classifier.predict_proba(batch)) for batch in batches])
+        return dict(zip(self.pooled.windows, np.split(probs, ends[:-1]), strict=True))
+
+    @cached_property
+    def _whole_closed_set(self) -> Array:
+        if self._classifier.adapter is None:
+            return np.asarray(np.exp(self._log_closed_set) * (self.fused.scores > 0))
+        return softmax(self._log_closed_set + self.logit_offsets)
+
+    @cached_property
+    def _whole_presence(self) -> Array:
+        return np.asarray(
+            np.exp(log_sigmoid(log_sum_exp(self.logits[:, :-1] + self.logit_offsets)))
+        )
+
+    @cached_property
+    def _log_closed_set(self) -> Array:
+        return log_softmax(self._classifier.calibration.inverse_temperature * self.fused.logits)
+
+
+def _with_parts(whole: Array, of_windows: Mapping[int, Array]) -> Array:
+    probs = whole.copy()
+    for at, own in of_windows.items():
+        probs[at] = np.maximum(whole[at], pool_probs(own))
+    return probs

@@ -1,0 +1,53 @@
+"""Says why an answer was given: what decided it, and apart from that, what else was seen."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+import numpy as np
+
+from gerund.descriptors.base import Evidence
+from gerund.results import Context, Decision, Explanation, Part, rounded
+from gerund.scoring.classifier import Classifier, Probabilities
+from gerund.scoring.ensemble import FittedEnsemble
+from gerund.scoring.pooling import PooledVideo
+
+_NEGATIVES = 3
+
+
+def explain(
+    video: PooledVideo, classifier: Classifier, predicted: Probabilities, is_none: bool
+) -> Explanation:
+    """`predicted` is for this video alone, or for the one window that gave its answer."""
+    fitted, (closed_set,) = classifier.fitted, predicted.closed_set_probs
+    answer = int(closed_set.argmax())
+    found = [
+        descriptor.evidence(video.values[name], fitted.scorers[name], answer)
+        for name, descriptor in fitted.descriptors.items()
+    ]
+    by_field = zip(*found, video.context or Evidence(), strict=True)
+    evidence = Evidence._make(tuple(chain(*each)) for each in by_field)
+    has_background = is_none and fitted.method.open_set_members
+    return Explanation(
+        Decision(
+            fitted.actions.names[answer] if closed_set.any() else None,
+            tuple(_parts(fitted, predicted, answer)),
+            evidence.objects,
+            evidence.captions,
+            rounded(predicted.logit_offsets[0, answer]) if classifier.adapter else None,
+        ),
+        Context(evidence.other_objects, evidence.other_captions),
+        tuple(classifier.open_set_reader.strongest_negatives(predicted.pooled, _NEGATIVES))
+        if has_background
+        else (),
+    )
+
+
+def _parts(fitted: FittedEnsemble, predicted: Probabilities, answer: int) -> Iterator[Part]:
+    given = predicted.fused.parts[:, 0, answer]
+    shares = given / given.sum() if given.sum() > 0 else np.zeros_like(given)
+    for term, share in zip(fitted.method.terms, shares, strict=True):
+        alone = Classifier(fitted.only([term.descriptor]))
+        (own,) = alone.predict_proba(predicted.pooled, predicted.by_descriptor).closed_set_probs
+        action = fitted.actions.names[own.argmax()] if own.any() else None
+        score = rounded(own.max()) if own.any() else None
+        yield Part(term.descriptor, term.weight, rounded(share), action, score)

@@ -1,0 +1,160 @@
+"""Tells whether a video shows any of the actions, by how they fare against the background."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from gerund.descriptors.background.vocabulary import (
+    EMPTY_SCENE,
+    NO_FOOTAGE,
+    TITLE_CARD,
+    negatives_of,
+    vocabulary,
+)
+from gerund.descriptors.fitted import CALIBRATIONS, Calibration
+from gerund.io.language import ENGLISH
+from gerund.linalg import Array, log_sigmoid, log_sum_exp, products, top
+from gerund.scoring.ensemble import FittedEnsemble
+from gerund.scoring.pooling import Pooled
+
+Regressors: TypeAlias = Sequence[Array | float]
+
+_SUREST = 30.0  # log-odds
+_LONGEST_LIST = 300  # that was fitted
+_UNCALIBRATED = Calibration(1, (), (), (), (), ())
+
+
+class OpenSetFeatures(NamedTuple):
+    """Each is in logits, for each video. It is None where the actions leave nothing to beat."""
+
+    offered: Array | None
+    """The lead of the actions, together, over the phrases that mean something else."""
+    footage: Array | None
+    """The lead of all else over blank screens and graphics."""
+    activity: Array | None
+    """The lead of all else over empty scenes."""
+    lettering: Array | None
+    """How much it looks like a title card. The models read, and believe a title."""
+
+
+class OpenSetReader:
+    def __init__(self, fitted: FittedEnsemble) -> None:
+        self._jury, self._heads = fitted, fitted.heads
+        weights = {t.descriptor: t.weight for t in fitted.method.only(self._heads).terms}
+        self._shares = {name: weight / sum(weights.values()) for name, weight in weights.items()}
+        self._negatives = negatives_of(
+            np.any([b.synonyms.any(axis=0) for b in self._heads.values()], axis=0)
+        )
+        self._blank, self._empty, cards = (
+            self._negatives & vocabulary().under(each)
+            for each in (NO_FOOTAGE, EMPTY_SCENE, TITLE_CARD)
+        )
+        self._reader = next(iter(self._heads)) if cards.any() else None  # `motion` hardly reads.
+
+    def __call__(self, pooled: Pooled) -> OpenSetFeatures:
+        vectors, weight = (
+            self._vectors(pooled),
+            self._jury.context.hyperparameters.presence_synonym_weight,
+        )
+        actions = {name: head.logits(vectors[name], weight) for name, head in self._heads.items()}
+        background, offered = self._phrase_logits(vectors), log_sum_exp(self._mean(actions))
+
+        def lead_over(negatives: Array, has_allies: bool) -> Array | None:
+            if not negatives.any():
+                return None
+            allies = log_sum_exp(background[:, ~negatives]) if has_allies else -np.inf
+            return np.asarray(np.logaddexp(offered, allies) - log_sum_exp(background[:, negatives]))
+
+        lettering = None
+        if self._reader is not None:
+            direction = self._heads[self._reader].background.lettering
+            lettering = products(vectors[self._reader], direction[np.newaxis])[:, 0]
+        return OpenSetFeatures(
+            lead_over(self._negatives, has_allies=False),
+            lead_over(self._blank, has_allies=True),
+            lead_over(self._empty, has_allies=True),
+            lettering,
+        )
+
+    def strongest_negatives(self, pooled: Pooled, count: int) -> list[str]:
+        """In the mean over the videos."""
+        logits = self._phrase_logits(self._vectors(pooled)).mean(axis=0)
+        negatives = np.flatnonzero(self._negatives)
+        return [vocabulary().names[at][0] for at in negatives[top(logits[negatives], count)]]
+
+    def _vectors(self, pooled: Pooled) -> dict[str, Array]:
+        return {name: self._jury.vectors(name, pooled) for name in self._heads}
+
+    def _phrase_logits(self, vectors: Mapping[str, Array]) -> Array:
+        return self._mean({name: b.phrase_logits(vectors[name]) for name, b in self._heads.items()})
+
+    def _mean(self, logits: Mapping[str, Array]) -> Array:
+        return np.asarray(sum(share * logits[name] for name, share in self._shares.items()))
+
+
+def calibration_for(open_set_members: Collection[str], language: str) -> Calibration:
+    """That of these descriptors, or else of the choice that is most like them."""
+    if not open_set_members:
+        return _UNCALIBRATED
+    known, wanted = (
+        CALIBRATIONS["english" if language == ENGLISH else "foreign"],
+        set(open_set_members),
+    )
+    if not any(wanted.intersection(names.split("+")) for names in known):
+        known = CALIBRATIONS["english"]
+
+    def likeness(names: str) -> float:
+        return len(wanted.intersection(names.split("+"))) / len(wanted.union(names.split("+")))
+
+    return known[max(known, key=likeness)]
+
+
+def gate_features(open_set: OpenSetFeatures, actions: int) -> dict[str, Regressors]:
+    """A video must pass each gate. They are named as the fields of `Calibration`."""
+    gates: dict[str, Regressors] = {
+        name: [sign] for name, sign in open_set._asdict().items() if sign is not None
+    }
+    if open_set.offered is not None:
+        size = math.log(min(actions, _LONGEST_LIST))
+        gates["offered"] = [open_set.offered, size, size**2]
+    return gates
+
+
+def multilabel_features(
+    log_closed_set: Array, open_set: OpenSetFeatures, closeness: Array
+) -> Regressors:
+    """For every action on its own: its lead over the background, and its lag behind the best.
+
+    `closeness` is to the best. Like actions are rivals, while unlike ones may both be there.
+    """
+    offered = _SUREST if open_set.offered is None else open_set.offered[:, np.newaxis]
+    lag = log_closed_set - log_closed_set.max(axis=1, keepdims=True)
+    return [log_closed_set + offered, lag, closeness * (lag < 0), math.log(log_closed_set.shape[1])]
+
+
+def log_odds(coefficients: Sequence[float], features: Regressors) -> Array:
+    pairs = zip(coefficients, [*features, 1.0], strict=True)
+    return np.asarray(sum(weight * np.asarray(feature, np.float64) for weight, feature in pairs))
+
+
+def presence_log_odds(
+    calibration: Calibration, open_set: OpenSetFeatures, shape: tuple[int, ...]
+) -> Array:
+    """That a video shows one of the actions. `shape` is videos x actions."""
+    log_prob = np.full(shape[0], -math.exp(-_SUREST))
+    for gate, features in gate_features(open_set, shape[1]).items():
+        log_prob += log_sigmoid(log_odds(getattr(calibration, gate), features))
+    return np.asarray(log_prob - np.log(-np.expm1(log_prob)))
+
+
+def pool_probs(probs: Array) -> Array:
+    """From windows x actions to each action's chance somewhere in the video.
+
+    It is the root mean square of the odds. Like windows then give what one would, and the more
+    windows there are, the surer a few must be: one of many is bound to look like something.
+    """
+    odds = probs / (1 - probs).clip(min=math.exp(-_SUREST))
+    overall = np.sqrt((odds**2).mean(axis=0))
+    return np.asarray(overall / (1 + overall))

@@ -1,1 +1,0 @@
-"""The best moments for a query, over any number of videos."""

@@ -1,0 +1,1 @@
+"""What gerund does for its users. Every task runs in a `Session`."""

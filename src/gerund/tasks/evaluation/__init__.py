@@ -1,0 +1,1 @@
+"""Measures a method on labelled videos: by the paper's protocols, or on anyone's own folder."""

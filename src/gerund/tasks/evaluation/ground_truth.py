@@ -1,0 +1,236 @@
+"""Finds labelled videos in class folders, lists or captions, and pairs them with the classes."""
+
+import os
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import PurePath, PurePosixPath
+from typing import NamedTuple
+
+from gerund.errors import UsageError
+from gerund.features.inputs import VideoInput
+from gerund.files import composed
+from gerund.io.actions import NONE, ActionList, Actions, action_list, means_none, places_by_letters
+from gerund.io.activitynet import id_of, stem_of
+from gerund.io.language import as_words, letters_of, without_numbering
+from gerund.messages import listed, notice
+from gerund.tasks.evaluation.datasets import Dataset
+from gerund.tasks.evaluation.lists import Listed, read_list
+from gerund.video.discovery import find_videos, videos_in
+from gerund.video.time_range import TimeRange
+
+_SPLIT_FOLDERS = {"train", "training", "val", "valid", "validation", "test", "testing"}
+
+
+class Labelled(NamedTuple):
+    video: str
+    label: str
+    """As it was written. Empty where there is none."""
+    is_found: bool = True
+    may_be_missing: bool = False
+    part: TimeRange | None = None
+
+    @property
+    def input(self) -> VideoInput:
+        return VideoInput(self.video, self.video, self.part)
+
+    @property
+    def name(self) -> str:
+        return f"{self.video} ({self.part})" if self.part else self.video
+
+
+def from_folders(folder: str, classes: Collection[str], dataset: Dataset | None) -> list[Labelled]:
+    """`classes` are the letters of the known ones. With none, the folders are the classes."""
+    videos = videos_in(folder)
+    parents = dict.fromkeys(map(os.path.dirname, videos))
+    trails = {parent: PurePath(parent).relative_to(folder).parts for parent in parents}
+    depth = _class_depth(list(trails.values()))
+    labels = {}
+    for parent, trail in trails.items():
+        guess = trail[depth] if depth < len(trail) else ""
+        names = (guess, *reversed(trail)) if trail else (os.path.basename(os.path.abspath(folder)),)
+        labels[parent] = next((name for name in names if letters_of(name) in classes), guess)
+    return [
+        Labelled(video, (dataset and dataset.label_in(stem_of(video))) or labels[parent])
+        for video, parent in zip(videos, map(os.path.dirname, videos), strict=True)
+    ]
+
+
+def _class_depth(trails: list[tuple[str, ...]]) -> int:
+    """Below a lone folder that wraps the rest, and below folders such as train and test."""
+    depth = 0
+    while True:
+        names = {trail[depth].lower() for trail in trails if len(trail) > depth}
+        has_more = any(len(trail) > depth + 1 for trail in trails)
+        if not (has_more and (len(names) == 1 or names <= _SPLIT_FOLDERS)):
+            return depth
+        depth += 1
+
+
+def from_list(listed: Sequence[Listed], folder: str) -> Iterator[Labelled]:
+    by_stem = cache(partial(_videos_by_stem, folder))  # Only if some file is not where it is said.
+    for entry in listed:
+        path = os.path.normpath(os.path.join(folder, entry.path))
+        if os.path.isfile(path):
+            yield Labelled(path, entry.label, part=entry.part)
+            continue
+        found = _search(entry, by_stem())
+        yield Labelled(found or entry.path, entry.label, bool(found), entry.is_official, entry.part)
+
+
+def _videos_by_stem(folder: str) -> dict[str, list[str]]:
+    by_stem: dict[str, list[str]] = {}
+    for video in find_videos(folder):
+        if isinstance(video, str):
+            by_stem.setdefault(composed(stem_of(video)), []).append(video)
+    return by_stem
+
+
+def _search(entry: Listed, by_stem: dict[str, list[str]]) -> str | None:
+    """For a file that lies deeper than the list says, or has another ending."""
+    stem, trail = composed(stem_of(entry.path)), PurePosixPath(composed(entry.path)).parent.parts
+    videos = by_stem.get(stem) or by_stem.get(entry.other_stem or "") or []
+    placed = [v for v in videos if PurePath(composed(v)).parts[-1 - len(trail) : -1] == trail]
+    videos = (placed or videos) if entry.is_official else placed
+    if len(set(map(os.path.dirname, videos))) > 1:
+        raise UsageError(
+            f"{entry.path} could be {videos[0]} or {videos[-1]}; give its folder in the list, "
+            "or evaluate a folder that holds only one"
+        )
+    return os.path.normpath(videos[0]) if videos else None
+
+
+def from_captions(
+    ids: Collection[str], listed: Sequence[Listed], dataset: Dataset | None
+) -> list[Labelled]:
+    if listed:
+        found = [id_of(each.path, ids) or id_of(each.other_stem or "", ids) for each in listed]
+        return [
+            Labelled(video or each.path, each.label, bool(video), each.is_official, each.part)
+            for video, each in zip(found, listed, strict=True)
+        ]
+    if dataset is None or dataset.name != "ucf101":
+        raise UsageError("only the ids of --dataset ucf101 hold their labels; give a --list")
+    return [Labelled(video, dataset.label_in(stem_of(video)) or "") for video in sorted(ids)]
+
+
+@dataclass(frozen=True)
+class GroundTruth:
+    actions: ActionList
+    videos: list[Labelled]
+    labels: list[int]
+    """For each video, the place of its action, or `NONE`."""
+    unlabelled: list[Labelled]
+    """Videos with no label, or with one that is none of the actions."""
+
+
+def read_ground_truth(
+    source: str | None,
+    lists: Sequence[str],
+    dataset: Dataset | None,
+    actions: Actions | None,
+    captioned: Collection[str],
+    language: str,
+    allows_none: bool,
+) -> GroundTruth:
+    """`captioned` are the ids that stand in for videos where there is no source.
+
+    With `allows_none`, a video whose label is no action counts as showing none of them. That
+    also holds where the labels are the classes, and one of them is such as "none".
+    """
+    actions = dataset.classes if actions is None and dataset else actions
+    offered = None if actions is None else action_list(actions, language)
+    known = set(map(letters_of, offered.words)) if offered else set()
+    videos = _distinct(_labelled(source, lists, dataset, known, captioned, language))
+    written = list(dict.fromkeys(video.label for video in videos if video.label))
+    allows_none |= offered is None and any(map(means_none, written))
+    offered = offered or _own_actions(written, language, allows_none)
+    places = dict(zip(written, _places(written, offered), strict=True))
+    if allows_none:
+        others = [label for label, at in places.items() if at is None]
+        places |= dict.fromkeys(others, NONE)
+        if named := [label for label in others if not means_none(label)]:
+            notice(f'labels that match no class, and count as "none": {listed(named, 10)}')
+    elif len(offered.names) == 1:
+        raise UsageError(f"{offered.names[0]!r} is the only class; add others, or use --as-label")
+    if strays := Counter(each.label for each in videos if places.get(each.label, 0) is None):
+        names = [f"{name} ({count:,})" for name, count in strays.items()]
+        notice(f"labels that match no class, whose videos are left out: {listed(names)}")
+    if blank := [each.video for each in videos if not each.label]:
+        notice(f"videos with no label, which are left out: {listed(blank, 5)}")
+    kept = [(each, at) for each in videos if (at := places.get(each.label)) is not None]
+    if all(at == NONE for _, at in kept):
+        raise UsageError(
+            f"no video has one of the classes as its label, such as {offered.names[0]!r}; "
+            "put the videos in a folder for each class, or give a --list"
+        )
+    unlabelled = [each for each in videos if places.get(each.label) is None]
+    return GroundTruth(offered, [each for each, _ in kept], [at for _, at in kept], unlabelled)
+
+
+def _labelled(
+    source: str | None,
+    lists: Sequence[str],
+    dataset: Dataset | None,
+    known: Collection[str],
+    captioned: Collection[str],
+    language: str,
+) -> list[Labelled]:
+    if source is not None and not os.path.isdir(source):
+        if lists and os.path.exists(source):
+            raise UsageError(f"{source} is no folder; with --list, name the folder of the videos")
+        lists, source = [source], None
+    if source is None and captioned:
+        entries = [entry for file in lists for entry in read_list(file, language)]
+        return from_captions(captioned, entries, dataset)
+    if lists:
+        return [
+            video
+            for file in lists
+            for video in from_list(
+                read_list(file, language), source or os.path.dirname(file) or "."
+            )
+        ]
+    if source is None:
+        raise UsageError("name a folder of class folders, or a CSV file of videos and labels")
+    return from_folders(source, known, dataset)
+
+
+def _distinct(videos: list[Labelled]) -> list[Labelled]:
+    firsts: dict[VideoInput, Labelled] = {}
+    for each in videos:
+        first = firsts.setdefault(each.input, each)
+        if first.label != each.label and letters_of(first.label) != letters_of(each.label):
+            raise UsageError(
+                f"{each.name} is listed as {first.label!r} and as {each.label!r}; keep one"
+            )
+    return list(firsts.values())
+
+
+def _own_actions(labels: list[str], language: str, allows_none: bool) -> ActionList:
+    """`Surfing` and `surfing` are one class."""
+    labels = [each for each in labels if not (allows_none and means_none(each))]
+    if numbers := [each for each in labels if not any(map(str.isalpha, each))]:
+        raise UsageError(f"the label {numbers[0]!r} names no action; labels must be words")
+    names = sorted({letters_of(each): each for each in reversed(labels)}.values(), key=as_words)
+    if len(names) < (1 if allows_none else 2):
+        raise UsageError(
+            f"found {f'only the class {names[0]!r}' if names else 'no class folders'}; put the "
+            "videos in a folder for each class, or name the classes with --actions or --dataset"
+        )
+    return action_list(names, language)
+
+
+def _places(labels: list[str], actions: ActionList) -> list[int | None]:
+    """By the same words, else by the same letters, else without a number such as `01_`."""
+    by_words = {as_words(name): at for at, name in enumerate(actions.names)}
+    owners = places_by_letters(actions)
+    by_letters = {letters: places.pop() for letters, places in owners.items() if len(places) == 1}
+    bare = without_numbering([as_words(label) for label in labels])
+    return [
+        by_words.get(
+            as_words(label), by_letters.get(letters_of(label), by_letters.get(letters_of(b)))
+        )
+        for label, b in zip(labels, bare, strict=True)
+    ]

@@ -1,0 +1,1 @@
+"""Extracts features on a Ray cluster."""

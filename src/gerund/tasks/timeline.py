@@ -1,0 +1,112 @@
+"""Follows videos from start to end, and tells of each segment as soon as it is settled."""
+
+import math
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from typing import TypeAlias
+
+from gerund.errors import UsageError
+from gerund.features.changes import CHANGES
+from gerund.features.extractor import View
+from gerund.features.inputs import VideoInput
+from gerund.features.pipeline import Failed, Pipeline, Request, WindowBatch
+from gerund.messages import meter
+from gerund.results import Second, Segment, Timeline
+from gerund.scoring.classifier import Classifier
+from gerund.scoring.decision import DecisionRule
+from gerund.scoring.pooling import PooledWindows, extractors_of, pool_windows
+from gerund.scoring.segmentation import COSTS, USUAL_MIN_DURATION, Segmenter, StateRun, Window
+from gerund.video.sampling import Region
+
+TimelineEvent: TypeAlias = Segment | Second | Timeline
+
+
+@dataclass(frozen=True)
+class TimelineBuilder:
+    """Scores each window as it leaves the pipeline, and joins the windows into segments."""
+
+    classifier: Classifier
+    rule: DecisionRule
+    min_duration: float | None
+    region: Region | None
+    per_second: bool
+
+    def __post_init__(self) -> None:
+        least = self.min_duration
+        if least is not None and not (isinstance(least, int | float) and 0 <= least < math.inf):
+            raise UsageError(f"the minimum duration must be seconds from 0 up, not {least!r}")
+
+    def follow(
+        self, pipeline: Pipeline, videos: Iterable[VideoInput]
+    ) -> Generator[TimelineEvent, None, None]:
+        descriptors, view = self.classifier.fitted.descriptors, View(self.region)
+        request = Request([*extractors_of(descriptors), CHANGES], views=[view])
+        with closing(
+            pipeline.stream(videos, request, partial(pool_windows, descriptors, view))
+        ) as found:
+            for batches in map(iter, found):
+                if isinstance(first := next(batches), Failed):
+                    yield Timeline(first.input.name, self._names, error=first.error)
+                else:
+                    yield from self._follow_one(first[0], chain([first], batches))
+
+    @property
+    def _names(self) -> tuple[str, ...]:
+        return self.classifier.fitted.actions.names
+
+    def _follow_one(
+        self, batch: WindowBatch, batches: Iterable[tuple[WindowBatch, PooledWindows] | Failed]
+    ) -> Iterator[TimelineEvent]:
+        """`batch` is the first. The length of a stream grows with each of the others."""
+        video, usual = batch.input.name, min(USUAL_MIN_DURATION, batch.info.duration)
+        least = usual if self.min_duration is None else self.min_duration
+        segmenter = Segmenter(len(self._names), self.rule, least, COSTS)
+        segments: list[Segment] = []
+        seconds: list[Second] = []
+        error = None
+        with meter("Watching", "s", math.ceil(batch.info.duration)) as bar:
+            for each in batches:
+                if isinstance(each, Failed):
+                    error = each.error
+                    break
+                batch, pooled = each
+                scored = self._scored(batch, pooled)
+                runs = segmenter.add(scored) + (segmenter.finish() if batch.is_last else [])
+                new_seconds = [*self._seconds(batch, scored)] if self.per_second else []
+                new_segments = [self._segment(video, run) for run in runs]
+                seconds += new_seconds
+                segments += new_segments
+                yield from new_seconds
+                yield from new_segments
+                bar.update(max(batch.windows).end_ms // 1000 - bar.n)
+        segments.sort(key=lambda segment: segment.start)
+        duration, warning = batch.info.duration, batch.info.warning
+        yield Timeline(video, self._names, (*segments,), duration, (*seconds,), warning, error)
+
+    def _scored(self, batch: WindowBatch, windows: PooledWindows) -> list[Window]:
+        found = {span: Window(span, (), None) for span in batch.windows}
+        if windows.spans:
+            predicted, rule = self.classifier.predict_proba(windows.pooled), self.rule
+            probs = (
+                predicted.multilabel_probs if rule.is_multi_label else rule.answers(predicted).probs
+            )
+            found |= {
+                each.span: each for each in map(Window, windows.spans, windows.cuts or (), probs)
+            }
+        return [*found.values()]
+
+    def _segment(self, video: str | None, run: StateRun) -> Segment:
+        return Segment(video, self._names[run.state], run.start, run.end, round(run.prob, 4))
+
+    def _seconds(self, batch: WindowBatch, scored: Sequence[Window]) -> Iterator[Second]:
+        """Each has the chances of the window in which it starts."""
+        for span, _, probs in scored:
+            rounded = [0.0] * len(self._names) if probs is None else probs.round(4).tolist()
+            scores = dict(zip(self._names, rounded, strict=True))
+            for start in range(math.ceil(span.start_ms / 1000), math.ceil(span.end_ms / 1000)):
+                yield Second(
+                    batch.input.name, float(start), min(start + 1.0, batch.info.duration), scores
+                )

@@ -1,0 +1,1 @@
+"""Trains the paper's observer on captioned videos."""

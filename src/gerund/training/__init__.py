@@ -1,1 +1,0 @@
-"""Training the paper's observer on captioned videos."""

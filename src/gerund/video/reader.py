@@ -1,0 +1,182 @@
+"""Reads a video file: chooses the frames of each span, and hands them out as they are decoded."""
+
+from collections import deque
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from threading import Event, Lock
+
+import av
+import numpy as np
+
+from gerund.errors import VideoError, cause
+from gerund.linalg import Pixels
+from gerund.video.container import footage_streams, open_container
+from gerund.video.decoder import Decoder
+from gerund.video.identity import Stamp, content_hash
+from gerund.video.index import FrameIndex, scan
+from gerund.video.sampling import INSTANT, FrameSpec, Span
+from gerund.video.source import FrameBatch, VideoInfo
+from gerund.video.transforms import FrameTransform
+
+_LONG_FRAMES = 5000
+_QUICKLY_HASHED_BYTES = 50_000_000
+
+_COSTLY_PIXELS = 500_000  # From about here, decoding up to a frame costs more than the models.
+_SNAPPING_PARTS = 8
+
+
+class VideoFile:
+    """Opens the file only when it has to, so a stored video costs one `stat`."""
+
+    def __init__(self, path: str, stop: Event | None = None) -> None:
+        self.path, self.stamp = path, Stamp.of(path)
+        self.is_settled = self.stamp.is_settled()
+        self._stop, self._lock = stop or Event(), Lock()
+        self._content: str | None = None
+        self._scanned: FrameIndex | None = None
+        self._idle_decoder: Decoder | None = None
+
+    def content(self) -> str:
+        """Its hash. What is no video, or is past a limit, is refused before all of it is read."""
+        with self._lock:
+            if self._content is None:
+                if self.stamp.size > _QUICKLY_HASHED_BYTES:
+                    with open_container(self.path) as container:
+                        footage_streams(container)
+                content = content_hash(self.path, self._stop)
+                self.check_unchanged()
+                self._content = content
+            return self._content
+
+    def check_unchanged(self) -> None:
+        self.stamp.check_current(self.path)
+
+    def info(self) -> VideoInfo:
+        return self.index().info
+
+    def read_frames(
+        self, wanted: Mapping[Span, Sequence[FrameSpec]]
+    ) -> Generator[list[FrameBatch], None, None]:
+        """From one pass, so that neighbouring spans do not each start from their keyframe."""
+        with self._decoder() as decoder:
+            yield from _read_frames(decoder, self.index(), wanted)
+
+    def thumbnail(self, span: Span, spec: FrameSpec) -> Pixels | None:
+        """The span's frames side by side. It is None where none can be decoded."""
+        ((batch,),) = self.read_frames({span: [spec]})
+        return None if batch.pictures is None else np.hstack([*batch.pictures])
+
+    def play(self, start: float, end: float) -> Generator[tuple[float, av.VideoFrame], None, None]:
+        """Frames with their times, from that on screen at `start` to before that at `end`."""
+        with self._decoder() as decoder:
+            yield from decoder.play(*self.index().frames_between(start, end))
+
+    def close(self) -> None:
+        with self._lock:
+            if self._idle_decoder is not None:
+                self._idle_decoder.close()
+            self._idle_decoder = None
+
+    def index(self) -> FrameIndex:
+        with self._lock:
+            if self._scanned is None:
+                with open_container(self.path) as container:
+                    self._scanned = scan(container, self._stop)
+            return self._scanned
+
+    @contextmanager
+    def _decoder(self) -> Iterator[Decoder]:
+        """One of a long file is kept open, since opening reads its whole table of frames.
+
+        No more are, since many videos may be waiting for the models.
+        """
+        with self._lock:
+            idle, self._idle_decoder = self._idle_decoder, None
+        decoder = idle or Decoder(self.path, self.index(), self._stop)
+        try:
+            yield decoder
+        except av.FFmpegError as error:
+            raise VideoError(f"its pictures cannot be converted: {cause(error)}") from None
+        finally:
+            is_long = len(self.index().times) >= _LONG_FRAMES
+            with self._lock:
+                if is_long and self._idle_decoder is None:
+                    self._idle_decoder = decoder
+                else:
+                    decoder.close()
+
+
+@dataclass
+class _PendingBatch:
+    """The frames of one span for one spec, while they come in."""
+
+    spec: FrameSpec
+    numbers: list[int]
+    pictures: dict[int, Pixels] = field(default_factory=dict)
+    is_damaged: bool = False
+
+    def is_over(self, index: FrameIndex, latest: int) -> bool:
+        """Groups are decoded in order, so a frame of an earlier one will not come any more."""
+        lacking = max((n for n in self.numbers if n not in self.pictures), default=None)
+        return lacking is None or index.group_of(lacking) < index.group_of(latest)
+
+    def batch(self) -> FrameBatch:
+        """The nearest picture stands in for one that could not be decoded."""
+        pictures = self.pictures
+        is_damaged = self.is_damaged or len(pictures) < len(set(self.numbers))
+        if not pictures:
+            return FrameBatch(None, is_damaged)
+        nearest = (
+            number if number in pictures else min(pictures, key=lambda other: abs(other - number))
+            for number in self.numbers
+        )
+        return FrameBatch(np.stack([pictures[number] for number in nearest]), is_damaged)
+
+
+def _read_frames(
+    decoder: Decoder, index: FrameIndex, wanted: Mapping[Span, Sequence[FrameSpec]]
+) -> Iterator[list[FrameBatch]]:
+    waiting = deque(
+        [_PendingBatch(spec, _choose(index, span, spec)) for spec in specs]
+        for span, specs in wanted.items()
+    )
+    needing: dict[int, list[_PendingBatch]] = {}
+    for pending in (pending for of_a_span in waiting for pending in of_a_span):
+        for number in set(pending.numbers):
+            needing.setdefault(number, []).append(pending)
+    transforms = {
+        spec: FrameTransform(spec, decoder.pixel_aspect) for own in wanted.values() for spec in own
+    }
+    for number, frame, is_damaged in decoder.frames(set(needing)):
+        for pending in needing.pop(number, ()):
+            pending.pictures[number] = transforms[pending.spec].picture(frame)
+            pending.is_damaged |= is_damaged
+        while waiting and all(each.is_over(index, number) for each in waiting[0]):
+            yield [each.batch() for each in waiting.popleft()]
+    yield from ([each.batch() for each in of_a_span] for of_a_span in waiting)
+
+
+def _choose(index: FrameIndex, span: Span, spec: FrameSpec) -> list[int]:
+    moments = spec.moments(span)
+    if span.end_ms / 1000 <= index.first_time:
+        return []
+    if spec.keyframes_only:
+        keyframes = index.keyframes_in(span.start_ms / 1000, span.end_ms / 1000)
+        if not keyframes and not span.start_ms:  # An edit list hides the first one.
+            keyframes = [index.frame_near(0, 0)]
+        nearest = (min(keyframes, key=lambda key: abs(index.times[key] - at)) for at in moments)
+        return [*nearest] if keyframes else []
+    if spec.snap_to_keyframes and index.pixels >= _COSTLY_PIXELS:
+        return _cheapest(index, moments, span.tolerance(spec.frames, _SNAPPING_PARTS))
+    tolerance = 0 if spec.dense else span.tolerance(spec.frames)
+    return [index.frame_near(moment, tolerance) for moment in moments]
+
+
+def _cheapest(index: FrameIndex, moments: Sequence[float], tolerance: float) -> list[int]:
+    """Decoding runs from a keyframe to the last frame wanted after it, so that is taken early."""
+    numbers = [index.frame_near(moment, tolerance) for moment in moments]
+    for group, slot in {index.group_of(number): at for at, number in enumerate(numbers)}.items():
+        if numbers[slot] != index.keyframes[group]:
+            numbers[slot] = index.frame_near(moments[slot] - tolerance + INSTANT, 0)
+    return numbers

@@ -1,0 +1,177 @@
+"""The service behind the page's API: labels, explanations, timelines and searches."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
+from functools import lru_cache, partial
+from itertools import islice
+from threading import Lock
+from typing import Any, NamedTuple
+
+from gerund import Clip, Recognizer, Second, Segment, VideoError
+from gerund.io.language import language_code
+from gerund.scoring.methods import parse_method
+from gerund.tasks.few_shot import MAX_EXAMPLES
+from gerund.tasks.search import search_in
+from gerund.tasks.session import Session
+from gerund.threads import once
+from gerund.video.discovery import Unreadable
+from gerund.video.identity import Stamp
+from gerund.web.corrections import Corrections
+from gerund.web.jobs import MAX_KEPT, Job
+from gerund.web.library import ApiError, Library, LibraryVideo
+from gerund.web.media import Media
+
+Actions = str | tuple[str, ...]
+
+_FIRST_ACTIONS = "walking, sitting"
+
+
+class _Example(NamedTuple):
+    path: str
+    stamp: Stamp
+    action: str | None
+
+
+class _Recognizers:
+    """They share their models, so that other actions cost only their own reading."""
+
+    def __init__(self, first: Callable[[], Recognizer]) -> None:
+        self.first = once(first)
+        self._kept, self._fitting = lru_cache(16)(self._fit), Lock()
+
+    def of(self, actions: Actions, examples: tuple[_Example, ...] = ()) -> Recognizer:
+        with self._fitting:
+            return self._kept(actions, examples)
+
+    def _fit(self, actions: Actions, examples: tuple[_Example, ...]) -> Recognizer:
+        clips: dict[str | None, list[str]] = {}
+        for each in examples:
+            clips.setdefault(each.action, []).append(each.path)
+        return self.first().with_actions(actions, examples=clips or None)
+
+
+class Service:
+    """Carries out the page's jobs. They all share one session, and so one copy of each model."""
+
+    def __init__(
+        self,
+        library: Library,
+        corrections: Corrections,
+        session: Session,
+        strictness: float | None = None,
+        forced_choice: bool = False,
+    ) -> None:
+        self._library, self._corrections, self._session = library, corrections, session
+        session.models.keeps_text_towers = True
+        first = partial(Recognizer._in_session, session, _FIRST_ACTIONS, strictness, forced_choice)
+        self._plain = _Recognizers(partial(first, explain=False))
+        self._explaining = _Recognizers(partial(first, explain=True))
+        self.media = Media()
+        # For each list of actions, the row that each video got last, from whichever task.
+        self._latest = lru_cache(MAX_KEPT)(lambda actions: dict[LibraryVideo, dict[str, Any]]())
+        self._plain.first()  # so that a wrong option or a failed download stops the command
+
+    def label(self, job: Job, actions: Actions, videos: Sequence[LibraryVideo] | None) -> None:
+        """Without `videos`, all of them."""
+        everything = self._library.scan() if videos is None else None
+        recognizer, corrected = self._taught(job, self._plain, actions, everything)
+        if everything is not None and isinstance(actions, str):
+            self._corrections.remember_actions(self._library.key, actions)
+        job.lapsed = self._corrections.lapsed(everything, job.actions) if everything else []
+        self._label(job, recognizer, corrected, everything or videos or [])
+
+    def labels(self, job: Job) -> Iterator[dict[str, Any]]:
+        """Of the task's videos, as the page shows them now: a new run may not have reached some."""
+        corrected = self._corrections.of(job.videos, job.actions)
+        own = {row["id"]: row for row in [*job.rows] if not row["is_corrected"]}
+        for video in job.videos:
+            row = self._latest(job.actions).get(video) or own.get(video.id)
+            waiting = _named(video) | {"error": "it has not been labelled yet"}
+            yield _with_correction(row or waiting, video, corrected)
+
+    def explain(self, job: Job, actions: Actions, video: LibraryVideo) -> None:
+        self._label(job, *self._taught(job, self._explaining, actions), [video])
+
+    def timeline(self, job: Job, actions: Actions, video: LibraryVideo) -> None:
+        recognizer, _ = self._taught(job, self._plain, actions)
+        duration = self.media.info(path := video.path()).duration
+        job.advance(0)
+        with closing(recognizer.follow(path, per_second=True)) as events:
+            for each in events:
+                if isinstance(each, Second):
+                    job.advance(each.end / duration)
+                elif isinstance(each, Segment):
+                    job.rows.append(each.to_dict() | _named(video))
+                elif each.error:
+                    raise VideoError(each.error)
+
+    def search(self, job: Job, query: str, top: int) -> None:
+        paths = ((_path(each), each) for each in self._library.scan())
+        videos = {path: each for path, each in paths if isinstance(path, str)}
+        method = self._session.method
+        if not all(each.can_search for each in method.capabilities):
+            method = parse_method("default", language_code(self._session.config.language))
+        hits = search_in(self._session, method, query, videos, top, False, job.advance)
+        job.rows += (hit.to_dict() | _named(videos[hit.video or ""]) for hit in hits)
+        job.rows += (_named(videos[path]) | {"error": e} for path, e in hits.errors.items())
+
+    def _taught(
+        self,
+        job: Job,
+        recognizers: _Recognizers,
+        actions: Actions,
+        videos: Sequence[LibraryVideo] | None = None,
+    ) -> tuple[Recognizer, dict[LibraryVideo, str | None]]:
+        """With the corrections as its examples."""
+        job.actions = self._plain.of(actions).actions
+        corrected = self._corrections.of(videos or self._library.known(), job.actions)
+        examples = []
+        for video, action in islice(corrected.items(), MAX_EXAMPLES):
+            with suppress(ApiError, VideoError):
+                examples.append(_Example(path := video.path(), Stamp.of(path), action))
+        return recognizers.of(actions, tuple(sorted(examples, key=lambda e: e.path))), corrected
+
+    def _label(
+        self,
+        job: Job,
+        recognizer: Recognizer,
+        corrected: Mapping[LibraryVideo, str | None],
+        videos: Sequence[LibraryVideo],
+    ) -> None:
+        job.videos, latest = videos, self._latest(job.actions)
+
+        def advance(share: float) -> None:
+            job.advance((len(job.rows) + share) / max(len(videos), 1))
+
+        advance(0)
+        clips = (Clip(_path(each)) for each in videos)
+        with closing(recognizer.label_many(clips, on_progress=advance)) as predictions:
+            for video, prediction in zip(videos, predictions, strict=True):
+                advance(0)  # A row that comes after a cancel would not reach the screen.
+                row = prediction.to_row() | _named(video)
+                del row["start"], row["end"]
+                latest[video] = row
+                job.rows.append(_with_correction(row, video, corrected))
+                advance(0)
+
+
+def _with_correction(
+    row: Mapping[str, Any], video: LibraryVideo, corrected: Mapping[LibraryVideo, str | None]
+) -> dict[str, Any]:
+    own = (
+        {"action": corrected[video], "score": None, "present": None, "error": None}
+        if video in corrected
+        else {}
+    )
+    return {**row, "is_corrected": video in corrected, **own}
+
+
+def _named(video: LibraryVideo) -> dict[str, str]:
+    return {"id": video.id, "video": video.name}
+
+
+def _path(video: LibraryVideo) -> str | Unreadable:
+    try:
+        return video.path()
+    except ApiError as error:
+        return Unreadable(None, str(error))
