@@ -55,8 +55,8 @@ def outside_share(actions: int) -> float:
     return 0.5 * min(5 / actions, 1) ** 0.5
 
 
-def arguments(features: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(features=features)
+def arguments(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="the folder that holds clips/ and actions/")
     return parser
 

@@ -11,14 +11,11 @@ import numpy as np
 from clip_sets import print_heading, print_row
 from processes import apart, empty_store, peak_and_seconds
 
-from gerund.descriptors.base import DescriptorContext
 from gerund.features.cache import stored_key
 from gerund.features.changes import UNEVENNESS
-from gerund.scoring.ensemble import Ensemble
-from gerund.scoring.methods import parse_method
 from gerund.store import Features, Store
 from gerund.tasks.evaluation.datasets import datasets
-from gerund.types import Settings
+from gerund.tasks.session import Config, Session
 from gerund.video.identity import Stamp
 from gerund.video.sampling import label_spans
 from gerund.video.source import VideoInfo
@@ -27,7 +24,7 @@ SECONDS = 10
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(features=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--videos", type=int, default=250_000)
     parser.add_argument("--methods", nargs="*", default=["default", "paper"])
     options = parser.parse_args()
@@ -45,13 +42,12 @@ def main() -> None:
 def fill_store(folder: Path, count: int, methods: list[str]) -> None:
     (span,), classes = label_spans(SECONDS), datasets()["kinetics400"].classes
     samples = {}  # By key, what one description looks like.
-    for method in map(parse_method, methods):
-        context = DescriptorContext(toolkit_for(method, {}, "en", "auto", "auto"), Settings())
-        for descriptor in Ensemble(method, context).descriptors.values():
+    for method in methods:
+        for descriptor in Session(Config(method)).ensemble().descriptors.values():
             for extractor in descriptor.extractors:
-                view = extractor.view(span)
-                black = np.zeros((view.frames, view.framing.side, view.framing.side, 3), np.uint8)
-                samples[stored_key(extractor, span)] = extractor.describe(black)
+                spec = extractor.frame_spec(span)
+                black = np.zeros((spec.frames, spec.framing.side, spec.framing.side, 3), np.uint8)
+                samples[stored_key(extractor, span)] = extractor.extract(black)
     random = np.random.default_rng(0)
     for name in classes:
         (folder / name).mkdir(parents=True)

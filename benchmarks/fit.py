@@ -15,7 +15,7 @@ import idle_footage
 from clip_sets import SETS, print_heading, reworded
 from fitting import held_out
 from fitting.calibrating import Idle, calibrate, gather
-from fitting.tasks import ENSEMBLE, BaseDescriptor, pool, task_of
+from fitting.tasks import ENSEMBLE, Fitter, pool, task_of
 from fitting.tuning import BEST, DEFAULT, Wordings, tune_descriptions, tune_examples, tune_names
 
 from gerund import Settings
@@ -46,7 +46,7 @@ def main() -> None:
     logging.getLogger("gerund").setLevel(logging.ERROR)
     ship_embeddings()
     sets = [clip_sets.load(options.data, name) for name in SETS]
-    tasks, idle = [*map(task_of, sets)], idle_summaries(options.scenes)
+    tasks, idle = [*map(task_of, sets)], pool_idle(options.scenes)
     english, translated = [Wordings(tasks[2].fold, [tasks[2]])], []
     for task, clips in zip(tasks, sets[:2], strict=False):
         same, broader = (task_of(reworded(clips, each)) for each in ("same", "broader"))
@@ -76,21 +76,21 @@ def main() -> None:
         ("foreign", _FOREIGN, foreign),
     ):
         for names in choices:
-            juror = BaseDescriptor(names, hyperparameters)
-            evidence = [*gather(juror, own, idle)]
+            fitter = Fitter(names, hyperparameters)
+            evidence = [*gather(fitter, own, idle)]
             calibrations[group][names] = calibrate(evidence)
             if names in (DEFAULT, BEST):
-                held_out.report(names, juror, own, evidence)
+                held_out.report(names, fitter, own, evidence)
 
     print_heading(*_CHOICE)
     hyperparameters = tune_examples(hyperparameters, tasks, calibrations["english"][DEFAULT])
-    fitted = {"tuning": hyperparameters, "calibrations": calibrations}
+    fitted = {"hyperparameters": hyperparameters, "calibrations": calibrations}
     FITTED_FILE.write_text(json.dumps(fitted, indent=1, default=asdict) + "\n")
 
 
 def ship_embeddings() -> None:
     """A fit embeds the phrases if no shipped file is current, and leaves them in the cache."""
-    BaseDescriptor(BEST, HYPERPARAMETERS)(action_list("walking"))
+    Fitter(BEST, HYPERPARAMETERS)(action_list("walking"))
     prompted = [each for each in ENSEMBLE.descriptors.values() if isinstance(each, ClipDescriptor)]
     current = {file_name(each.encoder, each.background_templates) for each in prompted}
     for name in current - {file.name for file in SHIPPED.iterdir()}:
@@ -100,7 +100,7 @@ def ship_embeddings() -> None:
             file.unlink()
 
 
-def idle_summaries(scenes: Path) -> Idle:
+def pool_idle(scenes: Path) -> Idle:
     named = vocabulary().phrases[7::15]
     cards = [*idle_footage.plain_cards(seed=0), *idle_footage.naming_cards(named, seed=0)]
     kinds = idle_footage.blanks(seed=0), idle_footage.scenes(scenes), cards

@@ -29,7 +29,7 @@ class Colour:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(features=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=200_000)
     rows = parser.parse_args().rows
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.

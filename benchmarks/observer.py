@@ -20,9 +20,8 @@ from gerund.descriptors.paper.observer_file import OBSERVER_FILE, read_card
 from gerund.descriptors.paper.transformer import CaptionTransformer, load_transformer
 from gerund.io.activitynet import Event
 from gerund.linalg import Array
-from gerund.models.backends.base import choose_engine
 from gerund.models.encoders import EMBEDDER, SentenceEncoder
-from gerund.models.pool import ModelPool
+from gerund.tasks.session import Config, Session
 from gerund.tasks.training.data import Captioned, Example, gather_examples
 from gerund.tasks.training.trainer import mean_loss
 
@@ -36,16 +35,17 @@ def main() -> None:
     shuffler = random.Random(options.seed)
     videos = [video for name in SETS for video in clip_sets.load(options.data, name).videos]
     training, test = split(captioned(videos), shuffler)
-    model_pool = ModelPool(choose_engine(), {})
-    embedder = model_pool.runner(SentenceEncoder, EMBEDDER)
+    session = Session(Config())
+    models = session.model_set()
+    embedder = models.runner(SentenceEncoder, EMBEDDER)
 
     observer = trained(training, options.seed)
     others = shuffler.sample(training, len(training))
     mismatched = [replace(a, events=b.events) for a, b in zip(training, others, strict=True)]
     control = trained(mismatched, options.seed)
     with tempfile.TemporaryFile() as scratch:
-        extractor = model_pool.runner(ObjectClassifier, CLASSIFIER).extractor()
-        own = list(gather_examples(test, extractor, scratch, use_store=True)[0].values())
+        extractor = models.runner(ObjectClassifier, CLASSIFIER).extractor()
+        own = list(gather_examples(session.pipeline, test, extractor, scratch)[0].values())
         swapped = [
             [Example(each.caption, other[0].features) for each in clip]
             for clip, other in zip(own, shuffler.sample(own, len(own)), strict=True)

@@ -13,9 +13,9 @@ from torch.nn.functional import cross_entropy, gelu
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from gerund.descriptors.paper.class_texts import NAME_TEMPLATES
+from gerund.descriptors.paper.objects import definition_vectors
 from gerund.descriptors.paper.observers import QUESTIONS
-from gerund.descriptors.paper.wordnet import definition_vectors
-from gerund.models.backends.base import choose_engine
+from gerund.models.backends.devices import choose_engine
 from gerund.models.captioner import MAX_TOKENS
 from gerund.models.encoders import SentenceEncoder
 from gerund.models.registry import MODELS

@@ -1,7 +1,6 @@
 """How right `search` is with class names as queries, and how fast over 100 stored hours."""
 
 import logging
-from contextlib import closing
 from pathlib import Path
 from statistics import fmean
 
@@ -11,18 +10,16 @@ from clip_sets import SETS, print_heading, print_row
 from processes import apart, empty_store, peak_and_seconds
 
 import gerund
-from gerund.descriptors.base import DescriptorContext
+from gerund.features.extractor import WHOLE
 from gerund.linalg import unit
-from gerund.scoring.ensemble import Ensemble
-from gerund.scoring.methods import parse_method
-from gerund.store import Store
 from gerund.tasks.search_index import SHARD_WINDOWS, Shard, VectorIndex
+from gerund.tasks.session import Config, Session
 from gerund.video.identity import Stamp
-from gerund.video.sampling import window_count, windows
+from gerund.video.sampling import window_count
 from gerund.video.source import VideoInfo
-from gerund.web.jobs import Job
 
-TOP, VECTOR_SIZE = 4, 768 + 512
+TOP, SIZES = 4, {"appearance": 768, "motion": 512}
+VECTOR_SIZE = sum(SIZES.values())
 
 
 def main() -> None:
@@ -64,18 +61,18 @@ def report_speed() -> None:
 
 
 def fill_store(folder: Path, videos: int, seconds: int) -> None:
-    method, random = parse_method("default"), np.random.default_rng(0)
-    context = DescriptorContext(toolkit_for(method, {}, "en", "auto", "auto"), gerund.Settings())
+    random = np.random.default_rng(0)
     folder.mkdir()
-    with closing(Store()) as store:
-        catalogue = VectorIndex(store, Job(Ensemble(method, context).descriptors, windows, True))
+    with Session(Config()) as session:
+        store = session.store
+        index = VectorIndex(session.pipeline, session.ensemble().descriptors, SIZES, WHOLE)
         for number in range(videos):
             (file := folder / f"{number}.mp4").write_text("video")
             store.put_file(str(file), Stamp.of(str(file)), content := f"{number:032x}")
             store.put_info(content, VideoInfo(seconds))
             vectors = unit(random.standard_normal((window_count(seconds), VECTOR_SIZE), np.float32))
             for first in range(0, len(vectors), SHARD_WINDOWS):
-                catalogue.put(content, Shard.of(first, vectors[first : first + SHARD_WINDOWS]))
+                index.put(content, Shard.of(first, vectors[first : first + SHARD_WINDOWS]))
 
 
 if __name__ == "__main__":

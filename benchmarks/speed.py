@@ -7,6 +7,8 @@ import clip_sets
 from racing import batches, commands
 from racing.contenders import Machine
 
+from gerund.cli.options import ModelOptions
+
 PARTS = ("small", "large", "paper", "one", "stored", "long")
 
 
@@ -24,7 +26,7 @@ def main() -> None:
     parser.add_argument("--device", default="cpu", help="for small, large and paper")
     parser.add_argument("--model", action="append", metavar="ROLE=FOLDER", help="likewise")
     options = parser.parse_args()
-    machine = Machine(options.device, chosen_models(options.model))
+    machine = Machine(options.device, ModelOptions(model=options.model).keywords()["models"])
     ucf, kinetics = (clip_sets.load(options.data, name) for name in clip_sets.SETS[:2])
 
     if "small" in options.only:

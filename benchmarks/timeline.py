@@ -15,8 +15,8 @@ from clip_sets import SETS, print_heading, print_row
 from joined_videos import Clip, Joined, Part, in_a_scene, join, random_film, write
 
 import gerund
-from gerund.scoring.segmentation import Costs
-from gerund.tasks import timeline as following
+from gerund.scoring.decision import Costs
+from gerund.tasks import timeline
 
 BOX = (360, 160, 240, 180)
 
@@ -41,7 +41,7 @@ def main() -> None:
     )
     if options.costs:
         for costs in product((0.5, 1, 2, 4, 8), (0.1, 0.5, 1, 2)):
-            following.COSTS = Costs(*costs)
+            timeline.COSTS = Costs(*costs)
             print_row(costs, *judged(films, "default"))
         return
     for method in options.methods:

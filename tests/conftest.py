@@ -1,24 +1,60 @@
 import sys
+import zlib
 from contextlib import ExitStack
+from functools import partial
+from importlib import import_module
 from importlib.metadata import distribution
 from pathlib import Path
 from threading import Event, current_thread
 from typing import NamedTuple
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 import gerund
 from gerund.cli import app
+from gerund.files import partial_beside
 from gerund.messages import log
+
+TESTS = Path(__file__).parent
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--keep-models", action="store_true", help="Reuse the toy models of the last such run."
+    )
+
+
 @pytest.fixture(scope="session")
-def converted(tmp_path_factory):
-    return tmp_path_factory.mktemp("converted")
+def model_folder(request, tmp_path_factory):
+    """Gives a folder by its name, which `fill` makes once for all the processes of a run."""
+    root = tmp_path_factory.getbasetemp()
+    root = root.parent if hasattr(request.config, "workerinput") else root
+    if request.config.getoption("--keep-models"):
+        # They are made again when the code that makes or converts them changes.
+        sources = [*TESTS.glob("tiny_*.py"), *Path(gerund.__file__).parent.glob("models/**/*.py")]
+        version = zlib.crc32(b"".join(file.read_bytes() for file in sorted(sources)))
+        root = request.config.cache.mkdir(f"models-{version:08x}")
+
+    def made(name, fill=lambda _: None):
+        with FileLock(root / f"{name}.lock"):
+            if not (root / name).exists():
+                with partial_beside(root / name) as folder:
+                    folder.mkdir()
+                    fill(folder)
+                    folder.rename(root / name)
+        return root / name
+
+    return made
+
+
+@pytest.fixture(scope="session")
+def converted(model_folder):
+    return model_folder("converted")
 
 
 @pytest.fixture(autouse=True)
@@ -32,12 +68,13 @@ def cache(tmp_path_factory, monkeypatch, converted):
 
 
 @pytest.fixture(scope="session")
-def tiny(tmp_path_factory):
-    from tiny_models import save_trained
+def tiny(model_folder):
+    def save(family, folder):
+        import_module("tiny_models").save_trained(folder, family)
 
     return {
-        "appearance": save_trained(tmp_path_factory.mktemp("tiny-siglip"), "siglip"),
-        "motion": save_trained(tmp_path_factory.mktemp("tiny-xclip"), "xclip"),
+        "appearance": model_folder("tiny-siglip", partial(save, "siglip")),
+        "motion": model_folder("tiny-xclip", partial(save, "xclip")),
     }
 
 
@@ -57,21 +94,21 @@ def recognizer(tiny):
     return make
 
 
-@pytest.fixture(scope="session")
-def tiny_paper(tmp_path_factory):
-    from tiny_paper_models import save_classifier, save_embedder
+def save_for_the_paper(kind, folder):
+    getattr(import_module("tiny_paper_models"), f"save_{kind}")(folder)
 
+
+@pytest.fixture(scope="session")
+def tiny_paper(model_folder):
     return {
-        "objects": save_classifier(tmp_path_factory.mktemp("tiny-classifier")),
-        "embedder": save_embedder(tmp_path_factory.mktemp("tiny-embedder")),
+        role: model_folder(f"tiny-{kind}", partial(save_for_the_paper, kind))
+        for role, kind in {"objects": "classifier", "embedder": "embedder"}.items()
     }
 
 
 @pytest.fixture(scope="session")
-def tiny_captioner(tmp_path_factory):
-    from tiny_paper_models import save_captioner
-
-    return save_captioner(tmp_path_factory.mktemp("tiny-captioner"))
+def tiny_captioner(model_folder):
+    return model_folder("tiny-captioner", partial(save_for_the_paper, "captioner"))
 
 
 @pytest.fixture
@@ -147,7 +184,7 @@ def described(monkeypatch):
 
     spans, read_frames = [], VideoFile.read_frames
     monkeypatch.setattr(
-        VideoFile, "shoot", lambda *call: spans.extend(call[1]) or read_frames(*call)
+        VideoFile, "read_frames", lambda *call: spans.extend(call[1]) or read_frames(*call)
     )
     return spans
 
@@ -217,6 +254,6 @@ def gate(monkeypatch):
             assert opening.wait(60)
         return read_frames(file, wanted)
 
-    monkeypatch.setattr(VideoFile, "shoot", held)
+    monkeypatch.setattr(VideoFile, "read_frames", held)
     yield opening
     opening.set()

@@ -5,6 +5,8 @@ from fractions import Fraction
 import av
 import numpy as np
 
+from gerund.features.extractor import FrameExtractor, VideoFeatures
+from gerund.store import Features
 from gerund.video.reader import VideoFile
 from gerund.video.sampling import FrameSpec, Framing, label_spans
 
@@ -115,3 +117,12 @@ def look(path, frames=8, framing=WHOLE):
         ]
     finally:
         file.close()
+
+
+EXTRACTOR = FrameExtractor("key", None, None)
+
+
+def features_of(arrays):
+    """A video in which `EXTRACTOR` gave one of the arrays for each window."""
+    windows = ({EXTRACTOR.feature_key: Features(each, False)} for each in arrays)
+    return VideoFeatures(None, dict(enumerate(windows)))

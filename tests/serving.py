@@ -8,6 +8,7 @@ from threading import Thread
 import httpx2
 import uvicorn
 
+from gerund.tasks.session import Config, Session
 from gerund.web.app import create_app
 from gerund.web.corrections import Corrections
 from gerund.web.jobs import Jobs
@@ -42,8 +43,8 @@ class Client(httpx2.Client):
 @contextmanager
 def running(folder, models, **options):
     library, corrections = Library(folder and str(folder), 1), Corrections()
-    usual = {"method": "default", "language": "en", "device": "cpu", "engine": "auto"}
-    service = Service(library, corrections, usual | {"models": models} | options)
+    session = Session(Config(models=models, **{"device": "cpu"} | options))
+    service = Service(library, corrections, session)
     with socket.create_server(("127.0.0.1", 0)) as listener, closing(Jobs()) as jobs:
         config = uvicorn.Config(
             create_app(library, corrections, service, jobs, TOKEN), log_config=None

@@ -20,7 +20,7 @@ from gerund import Clip
 from gerund.messages import time_text
 from gerund.video.sampling import label_windows
 from gerund.video.source import VideoInfo
-from gerund.video.time_range import TimeRange, seconds_of
+from gerund.video.time_range import TimeRange, seconds_of, section_of
 
 
 @pytest.fixture
@@ -148,7 +148,7 @@ def test_a_time_is_read_as_it_is_written(milliseconds):
 @given(st.integers(0, 10**6), st.integers(1, 10**6), st.integers(1, 2 * 10**6))
 def test_a_parts_spans_lie_within_it_and_within_the_video(start, length, rest):
     part = TimeRange(start / 1000, (start + length) / 1000)
-    info, spans = part.of(VideoInfo((start + rest) / 1000), label_windows)
+    _, spans, info, _ = section_of(None, VideoInfo((start + rest) / 1000), part, label_windows)
 
     assert info.duration == min(length, rest) / 1000
     assert all(start <= each.start_ms < each.end_ms <= start + min(length, rest) for each in spans)

@@ -13,6 +13,7 @@ from own import Colour
 
 import gerund
 from gerund import Segment, Timeline
+from gerund.video import writer
 from gerund.video.index import steady_times, without_spikes
 from gerund.video.reader import VideoFile
 
@@ -80,7 +81,7 @@ def test_a_clip_has_the_pictures_and_the_sound_of_its_time(tmp_path, name):
     clip = cut(video, 20, 23, tmp_path)
 
     assert look(video)[0].duration == pytest.approx(24, abs=0.1)
-    assert [*map(number_on, look(clip, 3)[1][0].pictures)] == [20, 21, 22]
+    assert [*map(number_on, look(clip, 3)[1][0].frames)] == [20, 21, 22]
     with av.open(clip) as container:
         samples = np.hstack([frame.to_ndarray() for frame in container.decode(audio=0)])
     loud = np.flatnonzero(np.abs(samples).max(axis=0) > 0.1) / RATE
@@ -117,14 +118,14 @@ def test_the_sound_of_a_ts_is_read_only_around_the_clip(tmp_path):
     index, read = VideoFile(video).index(), []
     with av.open(video) as container:
 
-        class VideoFeatures:
+        class Spy:
             def __getattr__(self, name):
                 return getattr(container, name)
 
             def demux(self, *streams):
                 return (read.append(each.pos) or each for each in container.demux(*streams))
 
-        assert [*sound._timed_packets(VideoFeatures(), index, container.streams.audio[0], 60, 62)]
+        assert [*writer._timed_packets(Spy(), index, container.streams.audio[0], 60, 62)]
         positions = np.array([*filter(None, read)]) / container.size
 
     assert 0.35 < positions.min() < positions.max() < 0.7
@@ -163,7 +164,7 @@ def test_a_placeholder_that_is_marked_as_a_keyframe_is_none(tmp_path):
 
     info, (shot,) = look(tmp_path / "xvid.avi", 2)
 
-    assert np.abs(top_colours(shot.pictures[0]) - [RED, GREEN]).max() <= 8
+    assert np.abs(top_colours(shot.frames[0]) - [RED, GREEN]).max() <= 8
     assert info.was_misread
 
 

@@ -1,10 +1,10 @@
 """Ray runs only in a network namespace that has nothing but loopback."""
 
 import os
+import pickle
 import shutil
 import subprocess
 import sys
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,13 +13,32 @@ import pytest
 from footage import sequence, write
 from own import Colour
 
-from gerund.features import pipeline
+from gerund.errors import VideoError
 from gerund.features.inputs import VideoInput
-from gerund.tasks.ray.worker import ClusterError, Worker, WorkerResources, keys_of, worker_resources
-from gerund.types import Settings
+from gerund.tasks.cluster import (
+    ClusterError,
+    Worker,
+    WorkerConfig,
+    WorkerResources,
+    keys_of,
+    worker_resources,
+)
+from gerund.tasks.session import Config, Session
 from gerund.video.sampling import windows
 
-RECIPE = Recipe("colour", "en", [Colour], [], [], False, None, Settings(), {}, "cpu", "auto")
+
+def on_a_worker(paths, keys=None):
+    """What a worker makes of the files, in this process."""
+    session = Session(Config("colour", descriptors=Colour, cache=False))
+    request = session.ensemble().pooler().request
+    config = WorkerConfig(lambda: (session.pipeline, request), keys or keys_of(request), ".", 1)
+    return pickle.loads(pickle.dumps(Worker(config).extract([*map(VideoInput.of, paths)])))
+
+
+@pytest.fixture(autouse=True)
+def own_cores(monkeypatch):
+    """A worker sets this variable, which must not outlast the test."""
+    monkeypatch.setenv("GERUND_CORES", "")
 
 
 def nodes(*machines):
@@ -55,27 +74,19 @@ def test_gerund_never_starts_a_cluster(command, clips, tiny_options, address, mo
     assert (done.code, "--ray takes auto" in done.err) == (2, True)
 
 
-def test_a_worker_with_other_models_refuses(monkeypatch):
-    monkeypatch.setenv("GERUND_CORES", "1")
-    job = RECIPE.build(False).job
-    worker = Worker(Brief(RECIPE, job.plan, [f"{keys_of(job)[0]}-other"], os.getcwd(), 1))
-
-    assert "the same gerund, libraries and models" in str(worker.examine([]))
+def test_a_worker_with_other_models_refuses():
+    assert "the same gerund, libraries and models" in str(on_a_worker([], keys=["other"]))
 
 
-def test_findings_on_another_file_are_not_believed(clips):
-    red, blue = (VideoInput(str(clips / f"{name}.mp4"), name) for name in ("red", "blue"))
-    job = RECIPE.build(True).job
-    (findings,) = pipeline.examine([red], replace(job, use_store=False))
+def test_features_of_another_file_are_not_believed(clips):
+    (found,) = on_a_worker([red := str(clips / "red.mp4")])
 
-    with closing(
-        pipeline.describe([replace(each, findings=findings) for each in (red, blue)], job)
-    ) as results:
-        right, wrong = results
-    assert right.pooled["colour"].argmax() == 0
-    assert "the worker read another file" in wrong.error
+    found.save(red, None)
+    with pytest.raises(VideoError, match="the worker read another file"):
+        found.save(str(clips / "blue.mp4"), None)
 
 
+@pytest.mark.heavy
 def test_two_nodes_lose_one_and_give_one_machines_answers(clips, tiny, converted, tmp_path):
     if not shutil.which("unshare") or subprocess.run([*local_cluster.ISOLATED, "true"]).returncode:
         pytest.skip("this machine makes no network namespaces")
@@ -98,14 +109,16 @@ def test_two_nodes_lose_one_and_give_one_machines_answers(clips, tiny, converted
 
 
 @pytest.mark.parametrize("seconds", [4, 12])
-def test_a_workers_findings_on_windows_are_stored_whole(tmp_path, seconds, described):
-    video = str(write(tmp_path / "a.mp4", sequence(("red", seconds), ("blue", seconds)), rate=1))
-    footage = VideoInput(video, video)
-    (found,) = pipeline.examine([footage], RECIPE.build(False).job)
+def test_a_workers_windows_are_used_and_stored_whole(tmp_path, seconds, described):
+    path = str(write(tmp_path / "a.mp4", sequence(("red", seconds), ("blue", seconds)), rate=1))
+    (found,) = on_a_worker([path])
     described.clear()
 
-    (remote,) = pipeline.describe([replace(footage, findings=found)], RECIPE.build(True).job)
-    (stored,) = pipeline.describe([footage], RECIPE.build(True).job)
+    with Session(Config("colour", descriptors=Colour)) as session:
+        pooler, video = session.ensemble().pooler(), VideoInput.of(path)
+        (remote,) = session.pool_each([replace(video, cache=found)], pooler)
+        found.save(path, session.store)
+        (stored,) = session.pool_each([video], pooler)
 
-    assert remote.pooled[PARTS].spans == stored.pooled[PARTS].spans == windows(2 * seconds)
+    assert remote.windows.spans == stored.windows.spans == windows(2 * seconds)
     assert described == []

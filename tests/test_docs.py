@@ -19,7 +19,7 @@ import pytest
 from footage import plain, sequence, write
 from serving import TOKEN
 
-from gerund.models.toolkit import Toolkit
+from gerund.models.pool import ModelSet
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -69,12 +69,12 @@ def workspace(tmp_path, monkeypatch, tiny, tiny_paper, tiny_captioner):
     """The files that the manual names, and toy models in place of the default ones."""
     monkeypatch.chdir(tmp_path)
     toys = tiny | tiny_paper | {"detail": tiny["appearance"], "observer": tiny_captioner}
-    find = Toolkit._find
+    find = ModelSet._find
     monkeypatch.setattr(
-        Toolkit, "_find", lambda kit, role: find(kit, role._replace(default=toys[role.name]))
+        ModelSet, "_find", lambda kit, role: find(kit, role._replace(default=toys[role.name]))
     )
     monkeypatch.setattr(
-        "gerund.models.devices.find_spec", lambda name: None
+        "gerund.models.backends.devices.find_spec", lambda name: None
     )  # so none is converted
     classes = ("surfing", "hiking", "smoking", "none")
     names = [
@@ -214,6 +214,7 @@ def is_real(example):
     return bool(example.shown) and SAMPLE in example.code
 
 
+@pytest.mark.heavy
 @pages_with(lambda example: True)
 def test_the_examples_run_and_print_the_form_that_is_shown(
     page, workspace, run, serve, monkeypatch

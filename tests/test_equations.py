@@ -5,16 +5,23 @@ import math
 import numpy as np
 import pytest
 import torch
+from footage import EXTRACTOR, features_of
 from hypothesis import given
 from hypothesis import strategies as st
 
 from gerund.descriptors.paper import sentences as sentence_classifier
 from gerund.descriptors.paper.objects import Affinity, ObjectPooler, TopObjects, likeliest_objects
-from gerund.descriptors.paper.sentences import LEARNING_RATE, PENALTY, SCALE, gelu, gradient, train
-from gerund.features.extractor import FrameExtractor, VideoFeatures
+from gerund.descriptors.paper.sentences import (
+    LEARNING_RATE,
+    PENALTY,
+    SCALE,
+    classify,
+    gelu,
+    gradient,
+    train,
+)
 from gerund.linalg import sparsified, unit
 from gerund.scoring.ensemble import Scores, fuse
-from gerund.types import Settings
 
 # s(w(y)) for a board, a wave and a pan, and s(z) for surfing and cooking.
 DEFINITIONS = np.float32([[1, 0], [0.8, 0.6], [0, 1]])
@@ -64,7 +71,7 @@ def test_eq_2():
     # whose exponentials are (2.3194, 0.8533, 1), with a sum of 4.1727.
     weights = np.float32([[1 / SCALE, 0, 0], [0, -1 / SCALE, 0], [0.4, -0.2, 0]])
 
-    (found,) = probabilities(np.float32([[0.6, 0.8]]), weights)
+    (found,) = classify(np.float32([[0.6, 0.8]]), weights)
 
     assert found == pytest.approx([0.5559, 0.2045, 0.2397], abs=2e-4)
 
@@ -74,13 +81,10 @@ def test_eq_3_averages_the_logits_before_the_softmax():
         def logits(self, features):
             return features @ np.float32([[math.log(2), 0], [0, math.log(2)]])
 
-    spotter = ObjectPooler.__new__(ObjectPooler)
-    spotter._classifier, spotter.extractors = Head(), [FrameExtractor("key", None, None)]
-    spotter._setup = type("Setup", (), {"settings": Settings()})
+    pooler = ObjectPooler.__new__(ObjectPooler)
+    pooler._classifier, pooler._count, pooler.extractors = Head(), 0, [EXTRACTOR]
     # Three frames in two spans, with a mean of (2, 1): odds of 4 to 2.
-    spans = {0: np.float16([[6, 0], [0, 0]]), 1: np.float16([[0, 3]])}
-
-    top_objects = spotter.pool(VideoFeatures(None, {"key": spans}, None))
+    top_objects = pooler.pool(features_of([np.float16([[6, 0], [0, 0]]), np.float16([[0, 3]])]))
 
     assert top_objects.probabilities == pytest.approx([2 / 3, 1 / 3])
 
@@ -190,5 +194,5 @@ def test_training_is_seeded_and_weighs_each_action_alike():
 
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
-    assert probabilities(unit(few + 0.7 * many[0]), first)[0, 0] > 0.5
+    assert classify(unit(few + 0.7 * many[0]), first)[0, 0] > 0.5
     assert np.allclose(first, train([few, many[:1]], 1), atol=1e-3)

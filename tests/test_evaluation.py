@@ -191,7 +191,7 @@ def test_where_names_do_not_tell_the_strict_figure_is_given_too(
 def test_a_sweep_reads_the_store_and_equals_separate_runs(evaluate, labelled, monkeypatch):
     actions = {colour: [f"It is {colour}.", "A wall."] for colour in COLOURS}
     evaluate(labelled, actions, "paper")
-    monkeypatch.delattr(VideoFile, "shoot")
+    monkeypatch.delattr(VideoFile, "read_frames")
     vary = {"objects-per-video": [1, 0], "objects_per_action": [1, 50]}
 
     swept = evaluate(labelled, actions, "paper", sweep=True)

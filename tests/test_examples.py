@@ -12,6 +12,7 @@ from gerund.io.actions import NONE, action_list
 from gerund.linalg import unit
 from gerund.scoring.adapter import FewShotAdapter
 from gerund.scoring.classifier import Examples
+from gerund.scoring.pooling import Pooled
 from gerund.tasks import few_shot as examples_module
 from gerund.tasks.few_shot import find_examples
 
@@ -107,9 +108,9 @@ def test_bad_examples_are_refused_with_their_cause(recognizer, examples, clips, 
 
 
 def test_a_shorter_list_keeps_its_own_examples_and_those_of_none():
-    kept = Examples(np.array([0, 5, NONE, 2]), {"d": [*"abcd"]}).only([2, 3, 5])
+    kept = Examples(np.array([0, 5, NONE, 2]), Pooled({"d": [*"abcd"]})).only([2, 3, 5])
 
-    assert (kept.labels.tolist(), kept.pooled) == ([2, NONE, 0], {"d": [*"bcd"]})
+    assert (kept.labels.tolist(), kept.pooled.values) == ([2, NONE, 0], {"d": [*"bcd"]})
 
 
 @given(st.integers(0, 2**32), st.integers(1, 12), st.integers(1, 6))

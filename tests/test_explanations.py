@@ -77,7 +77,7 @@ def test_context_whose_frames_are_damaged_does_not_fail_the_video(paper, clips, 
         for first, *others in read_frames(*call):
             yield [first, *(FrameBatch(None, is_damaged=True) for _ in others)]
 
-    monkeypatch.setattr(VideoFile, "shoot", only_the_first)
+    monkeypatch.setattr(VideoFile, "read_frames", only_the_first)
 
     prediction = paper(method="objects", explain=True).label(clips / "red.mp4")
 

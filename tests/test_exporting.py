@@ -1,5 +1,4 @@
 import os
-import threading
 from contextlib import closing
 from fractions import Fraction
 
@@ -25,9 +24,9 @@ def segment(video, start=1.0, end=3.0, action="a"):
 
 
 def numbers_in(video, start=0, end=99):
-    with closing(VideoFile(str(video), threading.Event())) as file:
+    with closing(VideoFile(str(video))) as file:
         return [
-            number_on(FrameTransform(FrameSpec(1, WHOLE)).picture(frame))
+            number_on(FrameTransform(FrameSpec(1, WHOLE)).apply(frame))
             for _, frame in file.play(start, end)
         ]
 
@@ -55,10 +54,10 @@ def test_a_clip_is_on_time_upright_and_in_colour(made, name, tmp_path):
 
     info, (shot,) = look(clip, 4)
     assert info.duration == pytest.approx(2, abs=0.13)
-    assert [number_on(each) / 25 for each in shot.pictures] == pytest.approx(
+    assert [number_on(each) / 25 for each in shot.frames] == pytest.approx(
         [1.25, 1.75, 2.25, 2.75], abs=0.3
     )
-    assert np.abs(top_colours(shot.pictures[0]) - [RED, GREEN]).max() <= 10
+    assert np.abs(top_colours(shot.frames[0]) - [RED, GREEN]).max() <= 10
 
 
 @pytest.mark.parametrize("name", ["plain.mp4", "open_gop.mp4", "late_start.ts", "edit_list.mp4"])

@@ -7,7 +7,7 @@ from tiny_models import save_untrained
 from transformers import SiglipConfig, XCLIPConfig
 
 from gerund.linalg import unit
-from gerund.models.backends.base import choose_engine
+from gerund.models.backends.devices import choose_engine
 from gerund.models.encoders import DualEncoder
 from gerund.models.registry import find_model
 

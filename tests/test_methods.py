@@ -1,19 +1,21 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
+from footage import EXTRACTOR, features_of
 from hypothesis import given
 from hypothesis import strategies as st
 
 from gerund import UsageError
 from gerund.descriptors.background.embeddings import Background
+from gerund.descriptors.clip import ClipDescriptor
 from gerund.descriptors.text_head import ZeroShotHead
-from gerund.features.extractor import FrameExtractor, VideoFeatures
 from gerund.linalg import softmax, unit
 from gerund.scoring.methods import Term, parse_method
 
 
-def summary_of(spans):
-    watched = VideoFeatures(None, {"key": dict(enumerate(spans))}, None)
-    return MeanEmbedding(FrameExtractor("key", None, None)).pool(watched)
+def pooled_of(spans):
+    return ClipDescriptor.pool(SimpleNamespace(extractors=[EXTRACTOR]), features_of(spans))
 
 
 def cosine_scorer(actions):
@@ -57,7 +59,7 @@ def test_the_cosine_scorer_on_a_worked_case():
     spans = [np.float16([[1, 0], [1, 0], [1, 0]]), np.float16([[0, 1]] * 4)]
 
     # The mean is (3, 4) / 7, which points along (0.6, 0.8).
-    assert score([summary_of(spans)]) == pytest.approx(np.array([[6, 8]]))
+    assert score([pooled_of(spans)]) == pytest.approx(np.array([[6, 8]]))
 
 
 @given(st.integers(0, 2**32), st.integers(1, 6))
@@ -66,8 +68,8 @@ def test_a_score_ignores_other_videos_other_actions_and_the_order_of_spans(seed,
     actions = 100 * unit(random.normal(size=(5, 16)))
     videos = unit(random.normal(size=(3, spans, 2, 16))).astype(np.float16)
 
-    together = cosine_scorer(actions)([*map(summary_of, videos)])
-    alone = cosine_scorer(actions[2:4])([summary_of(videos[1][::-1])])
+    together = cosine_scorer(actions)([*map(pooled_of, videos)])
+    alone = cosine_scorer(actions[2:4])([pooled_of(videos[1][::-1])])
 
     assert alone[0] == pytest.approx(together[1, 2:4], abs=1e-3)
 

@@ -10,13 +10,13 @@ from footage import plain
 from safetensors.torch import load_file, save_file
 from tiny_models import save_trained
 
-from gerund import ModelError, UsageError
+from gerund import ModelError, UsageError, threads
 from gerund.models import artifacts as conversion
 from gerund.models import hub
-from gerund.models.backends import base as devices
-from gerund.models.backends import base as engine
+from gerund.models.backends import devices
 from gerund.models.backends import torch as torch_engine
 from gerund.models.registry import MODELS, find_model
+from gerund.models.towers.base import FrameTower
 
 LARGE = MODELS["siglip2-large"]
 
@@ -41,6 +41,7 @@ def test_a_model_must_suit_its_descriptor(recognizer, tiny):
         recognizer(models={"appearance": tiny["motion"]})
 
 
+@pytest.mark.heavy
 def test_a_clip_model_serves_appearance(recognizer, tmp_path):
     models = {"appearance": save_trained(tmp_path, "clip")}
 
@@ -84,6 +85,7 @@ def test_a_spoiled_folder_is_refused(recognizer, folder, spoil, cause):
         recognizer(method="fast", models={"appearance": folder}, engine="torch")
 
 
+@pytest.mark.heavy
 def test_a_failed_conversion_tells_why_and_leaves_no_model(recognizer, folder, converted):
     drop_a_weight(folder)
 
@@ -139,7 +141,7 @@ def test_running_out_of_memory_is_told_whatever_its_type(recognizer, monkeypatch
         raise RuntimeError("MPS backend out of memory (MPS allocated: 5.56 GB)")
 
     labeller = recognizer(method="fast", engine="torch")
-    monkeypatch.setattr(torch_engine, "_towers_on", fail)
+    monkeypatch.setattr(FrameTower, "forward", fail)
 
     with pytest.raises(ModelError, match="too little free memory"):
         labeller.label(plain("red"))
@@ -164,10 +166,10 @@ def test_a_containers_quota_limits_the_cores(tmp_path, monkeypatch, groups, file
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"{text}\n")
 
-    assert engine.cpu_quota(tmp_path / "groups", tmp_path) == quota
-    monkeypatch.setattr(engine, "cpu_quota", lambda: quota)
+    assert threads.cpu_quota(tmp_path / "groups", tmp_path) == quota
+    monkeypatch.setattr(threads, "cpu_quota", lambda: quota)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
-    assert engine.cores() == math.ceil(min(quota, 64))
+    assert threads.cores() == math.ceil(min(quota, 64))
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from gerund import UsageError, VideoError
 from gerund.descriptors.paper.observers import QUESTIONS
 from gerund.io.activitynet import Event, id_of, read_events
-from gerund.models.backends.base import choose_engine
+from gerund.models.backends.devices import choose_engine
 from gerund.models.captioner import Captioner
 from gerund.models.encoders import SentenceEncoder
 from gerund.models.registry import find_model

@@ -8,6 +8,7 @@ from footage import plain, sequence, write
 from own import Colour, Contrary
 
 import gerund
+from gerund.errors import UsageError
 
 COLOURS = "red, green, blue"
 
@@ -156,3 +157,68 @@ def test_wrong_scores_stop_the_run():
 
     with pytest.raises(gerund.ModelError, match=r"shaped \(3, 1\), and not \(1, 3\)"):
         alone(broken).label(plain("red"))
+
+
+@pytest.fixture
+def film(tmp_path):
+    return write(tmp_path / "film.mp4", sequence(("red", 20), ("green", 10), ("blue", 20)), rate=1)
+
+
+@pytest.mark.parametrize("cache", [False, True])
+def test_it_searches_alone_and_again_from_the_store(film, cache, monkeypatch):
+    monkeypatch.setattr("gerund.video.identity.SETTLING_SECONDS", -1)
+    descriptor = Colour()
+    hits = gerund.search("green", film, "colour", descriptors=descriptor, cache=cache)
+    calls = descriptor.calls
+
+    assert (hits[0].start, hits[0].end) == (20, 30)
+    assert hits[0].score > 0.99 > hits[1].score
+    assert gerund.search("green", film, "colour", descriptors=descriptor, cache=cache) == hits
+    assert (descriptor.calls == calls) == cache
+
+
+def test_its_weight_decides_a_search_with_a_sum(film, tiny):
+    def best(method):
+        return gerund.search("green", film, method, descriptors=Contrary, models=tiny, top=1)[0]
+
+    assert best("default+0.001*contrary").start == 20
+    assert best("default+100*contrary").end <= 20
+
+
+def test_its_probability_is_the_score_of_a_hit(film):
+    class Share(Colour):
+        gives_probabilities = True
+
+        def fit(self, actions):
+            return lambda vectors: 0.1 + 0.7 * (vectors[:, 1:2] > 0.5)
+
+    hits = gerund.search("green", film, "colour", descriptors=Share, top=2)
+
+    assert [each.score for each in hits] == [0.8, 0.1]
+
+
+def test_it_declares_how_it_can_search(film):
+    def search(keyframes_only=False, **members):
+        kind = type("Declared", (Colour,), members)
+        return gerund.search("red", film, "colour", descriptors=kind, keyframes_only=keyframes_only)
+
+    with pytest.raises(UsageError, match="colour cannot search"):
+        search(can_search=False)
+    with pytest.raises(UsageError, match="keyframes show no motion"):
+        search(keyframes_only=True)
+    assert search(keyframes_only=True, needs_motion=False)[0].start == 0
+
+
+def test_the_search_command_takes_it(film, command):
+    done = command(
+        "search", "green", film, "--descriptor=own:Colour", "-m", "colour", "-f", "jsonl"
+    )
+
+    assert (done.code, json.loads(done.out.splitlines()[0])["start"]) == (0, 20)
+
+
+def test_the_page_labels_and_searches_with_it(serve, clips):
+    client = serve(clips, method="contrary", descriptors=Contrary)
+
+    assert client.labels()["red.mp4"]["action"] == "green"
+    assert client.run("search", query="green")["rows"][0]["video"] == "red.mp4"

@@ -14,7 +14,10 @@ CHROMIUM = next(
 )
 MARKUP = "<img src=x onerror=alert(1)>"
 
-pytestmark = pytest.mark.skipif(not (CHROMIUM or os.environ.get("CI")), reason="no Chromium")
+pytestmark = [
+    pytest.mark.heavy,
+    pytest.mark.skipif(not (CHROMIUM or os.environ.get("CI")), reason="no Chromium"),
+]
 expect.set_options(timeout=30_000)
 
 

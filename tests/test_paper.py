@@ -13,9 +13,9 @@ from transformers import RobertaConfig
 
 import gerund
 from gerund import ModelError, Settings, UsageError
-from gerund.descriptors import base
 from gerund.descriptors.fitted import CALIBRATIONS
-from gerund.descriptors.paper.wordnet import Synset, every_sense_of, synsets
+from gerund.descriptors.paper import class_texts
+from gerund.descriptors.paper.objects import Synset, every_sense_of, synsets
 from gerund.models import hub
 from gerund.models.pool import Runner
 from gerund.store import measure_store
@@ -67,6 +67,7 @@ def test_paper_is_the_mean_of_its_parts(unsharpened, paper):
     assert both == pytest.approx({c: (objects[c] + sentences[c]) / 2 for c in COLOURS}, abs=2e-4)
 
 
+@pytest.mark.heavy
 def test_openvino_gives_pytorchs_answers(paper, clips):
     converted, reference = (
         list(paper(engine=engine, explain=True).label_many(clips))
@@ -88,7 +89,7 @@ def test_objects_looks_at_one_frame_a_second(paper, tmp_path, towers_run):
 
 def test_new_actions_and_thresholds_need_no_picture(paper, clips, towers_run, monkeypatch):
     fresh = list(paper().label_many(clips))
-    monkeypatch.delattr(VideoFile, "shoot")
+    monkeypatch.delattr(VideoFile, "read_frames")
     towers_run.clear()
 
     assert list(paper().label_many(clips)) == fresh
@@ -145,7 +146,7 @@ def test_a_setting_must_be_a_count(value):
 
 @pytest.mark.parametrize("method", ["objects", "sentences"])
 def test_a_fit_past_the_limit_is_refused_before_it_starts(paper, monkeypatch, towers_run, method):
-    monkeypatch.setattr(base, "MAX_CELLS", 30)
+    monkeypatch.setattr(class_texts, "MAX_CELLS", 30)
 
     with pytest.raises(UsageError, match=r"3 actions times \d+ .* limit of 30"):
         paper(method=method)
@@ -213,10 +214,10 @@ def test_paper_exact_runs_the_papers_architectures_in_fp32(
     prediction = recognizer.label(clips / "red.mp4")
 
     parts = prediction.explanation.decided.descriptors
-    (extractor,) = recognizer._viewer.job.summarisers["objects"].extractors
+    (extractor,) = recognizer._ensemble.descriptors["objects"].extractors
     assert [(p.descriptor, p.weight) for p in parts] == [("objects", 0.6), ("sentences", 0.4)]
     assert extractor.key == f"objects/{bit.name}/torch-fp32/cut16"
-    features = extractor.describe(np.zeros((1, 256, 256, 3), np.uint8))
+    features = extractor.extract(np.zeros((1, 256, 256, 3), np.uint8))
     assert (features.dtype, features.shape[1]) == (np.float32, 4096 if is_full_size else 128)
     with pytest.raises(UsageError, match="runs in fp32"):
         gerund.Recognizer(described, "paper-exact", engine="openvino")

@@ -22,7 +22,7 @@ def filled(width, height, pixel_format, colorspace=Colorspace.ITU601):
 
 @given(sides, sides, framings, st.sampled_from(["yuv420p", "yuv422p10le", "yuv444p", "nv12"]))
 def test_colours_survive_at_any_size(width, height, framing, pixel_format):
-    picture = FrameTransform(FrameSpec(1, framing)).picture(filled(width, height, pixel_format))
+    picture = FrameTransform(FrameSpec(1, framing)).apply(filled(width, height, pixel_format))
 
     assert picture.shape == (224, 224, 3)
     assert np.abs(picture - np.array(RED)).max() <= 3
@@ -35,7 +35,7 @@ def test_hdr_colours_are_the_same_at_any_size(width, height, framing):
         frame.color_trc = ColorTrc.ARIB_STD_B67
 
     picture, usual = (
-        FrameTransform(FrameSpec(1, framing)).picture(frame).astype(int) for frame in frames
+        FrameTransform(FrameSpec(1, framing)).apply(frame).astype(int) for frame in frames
     )
 
     assert np.abs(picture - usual).max() <= 3
@@ -47,7 +47,7 @@ def test_untagged_hd_is_read_as_bt709():
 
     assert (
         np.abs(
-            FrameTransform(FrameSpec(1, Framing(224, "crop"))).picture(frame) - np.array(RED)
+            FrameTransform(FrameSpec(1, Framing(224, "crop"))).apply(frame) - np.array(RED)
         ).max()
         <= 3
     )

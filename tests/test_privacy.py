@@ -97,6 +97,7 @@ def hub(tiny):
         server.shutdown()
 
 
+@pytest.mark.heavy
 def test_only_the_first_run_connects_and_only_to_download(watched, hub, tmp_path):
     address, requests = hub
     model = "--model=appearance=tiny/siglip"
@@ -136,7 +137,7 @@ def test_a_model_that_cannot_be_had_is_one_line(watched, hub):
 
 def test_the_xet_client_reports_nothing():
     ask = "from hf_xet import XetConfig; print(XetConfig().get('telemetry.enabled'))"
-    silence = "from gerund.models.privacy import silence_hub; silence_hub(); "
+    silence = "from gerund.models import hub; hub.disable_hub_telemetry(); "
 
     said = [
         subprocess.check_output([sys.executable, "-c", before + ask], env={}, text=True).strip()

@@ -8,10 +8,8 @@ from PIL import Image, ImageDraw, ImageFont
 import gerund
 from gerund.descriptors.background.embeddings import SHIPPED, embedded_background, file_name
 from gerund.descriptors.background.vocabulary import vocabulary
-from gerund.descriptors.base import DescriptorContext
 from gerund.linalg import unit
-from gerund.scoring.ensemble import Ensemble
-from gerund.scoring.methods import parse_method
+from gerund.tasks.session import Config, Session
 
 pytestmark = pytest.mark.real
 
@@ -25,9 +23,7 @@ def card(text, ground):
 
 
 def descriptors(method):
-    chosen = parse_method(method)
-    setup = DescriptorContext(toolkit_for(chosen, {}, "en", "cpu", "auto"), gerund.Settings())
-    return Ensemble(chosen, setup).descriptors.values()
+    return Session(Config(method, device="cpu")).ensemble().descriptors.values()
 
 
 def test_only_what_is_offered_and_shown_gets_an_action(samples):

@@ -15,7 +15,7 @@ from transformers import AutoModel, AutoProcessor
 
 import gerund
 from gerund.linalg import unit
-from gerund.models.backends.base import choose_engine
+from gerund.models.backends.devices import choose_engine
 from gerund.models.backends.openvino import compiled
 from gerund.models.encoders import DualEncoder
 from gerund.models.hub import model_folder
@@ -30,7 +30,7 @@ PROMPTS = ("surfing", "a photo of a person riding a bike.", "talking in a moving
 
 EMBED_WITH_AVX2 = """
 import sys, numpy as np
-from gerund.models.devices import choose_engine
+from gerund.models.backends.devices import choose_engine
 from gerund.models.registry import MODELS
 engine, model, inputs = choose_engine("cpu"), MODELS[sys.argv[1]], np.load(sys.argv[2])
 towers = {tower: engine.load(model, tower)(inputs[tower])[0] for tower in inputs}
@@ -54,7 +54,7 @@ def case(request, samples):
     folder, is_video = model_folder(model), model.kind == "video-text"
     network, processor = AutoModel.from_pretrained(folder), AutoProcessor.from_pretrained(folder)
     shots = [look(samples / c, 4 if is_video else 2, model.spec.framing) for c in CLIPS]
-    pictures = np.reshape([shot.pictures for _, (shot,) in shots], (-1, *model.spec.frame_shape))
+    pictures = np.reshape([shot.frames for _, (shot,) in shots], (-1, *model.spec.frame_shape))
     shown = pictures.repeat(2, axis=1) if is_video else pictures
     frames = [*shown.reshape(-1, 224, 224, 3)]
     pixels = processor.image_processor(frames, return_tensors="pt").pixel_values
@@ -133,11 +133,11 @@ def test_a_saved_plan_gives_what_compiling_does(case, tmp_path):
 def test_a_picture_that_has_not_changed_is_not_embedded_again(samples, monkeypatch):
     encoder, counts = DualEncoder(MODELS["siglip2-base"], choose_engine("cpu")), []
     (shot,) = look(samples / CLIPS[0], 2, encoder.model.spec.framing)[1]
-    expected = encoder.embed_frames(shot.pictures)
+    expected = encoder.embed_frames(shot.frames)
     run = encoder.run
     monkeypatch.setattr(encoder, "run", lambda *call: counts.append(len(call[1])) or run(*call))
 
-    assert np.array_equal(encoder.embed_span(shot.pictures[[0, 0, 1]]), expected[[0, 0, 1]])
+    assert np.array_equal(encoder.embed_span(shot.frames[[0, 0, 1]]), expected[[0, 0, 1]])
     assert counts == [2]
 
 

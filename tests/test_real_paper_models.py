@@ -12,7 +12,7 @@ import gerund
 from gerund.descriptors.paper.objects import ObjectClassifier
 from gerund.descriptors.paper.observers import QUESTIONS
 from gerund.linalg import unit
-from gerund.models.backends.base import choose_engine
+from gerund.models.backends.devices import choose_engine
 from gerund.models.captioner import END, Captioner
 from gerund.models.encoders import SentenceEncoder
 from gerund.models.hub import model_folder, settings_file
@@ -27,7 +27,7 @@ TEXTS = ["surfing", "A man rides a Bike down the street.", "бег по пляж
 
 def frames_for(model, samples, count):
     _, (shot,) = look(samples / "carphone_pristine.mp4", count, model.spec.framing)
-    return shot.pictures
+    return shot.frames
 
 
 @pytest.mark.parametrize("alias", ["vit-base-21k", "paraphrase-minilm", "smolvlm2-256m"])
@@ -48,7 +48,7 @@ def test_the_classifier_agrees_with_timm(samples, engine, least):
     with torch.inference_mode():
         expected = network(torch.tensor(pictures).movedim(-1, 1) / 127.5 - 1).mean(dim=0).numpy()
 
-    features = classifier.extractor().describe(pictures)
+    features = classifier.extractor().extract(pictures)
     (logits,) = classifier.logits(features.mean(axis=0, keepdims=True))
 
     assert np.corrcoef(logits, expected)[0, 1] > least

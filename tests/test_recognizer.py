@@ -134,7 +134,7 @@ def test_results_keep_their_order_when_the_first_is_the_slowest(recognizer, clip
             last_is_read.set()
         return read_frames(file, *arguments)
 
-    monkeypatch.setattr(VideoFile, "shoot", held_back)
+    monkeypatch.setattr(VideoFile, "read_frames", held_back)
 
     assert [p.action for p in recognizer().label_many(clips)] == ["blue", "green", "red"]
 
@@ -153,7 +153,7 @@ def test_an_endless_input_streams_and_stops_cleanly(recognizer, clips):
 def test_one_decoding_serves_every_descriptor(recognizer, clips, monkeypatch):
     views, read_frames = [], VideoFile.read_frames
     monkeypatch.setattr(
-        VideoFile, "shoot", lambda *call: views.extend(call[1].values()) or read_frames(*call)
+        VideoFile, "read_frames", lambda *call: views.extend(call[1].values()) or read_frames(*call)
     )
 
     recognizer().label(clips / "red.mp4")
@@ -162,7 +162,7 @@ def test_one_decoding_serves_every_descriptor(recognizer, clips, monkeypatch):
 
 
 def test_a_failing_model_is_not_taken_for_a_bad_video(recognizer, clips, monkeypatch):
-    monkeypatch.setattr(DualEncoder, "embed_pictures", lambda *_: 1 / 0)
+    monkeypatch.setattr(DualEncoder, "embed_frames", lambda *_: 1 / 0)
 
     with pytest.raises(ZeroDivisionError):
         list(recognizer().label_many(clips))

@@ -11,7 +11,10 @@ import pytest
 from own import Colour
 
 import gerund
+from gerund.features.cache import stored_key
 from gerund.files import data_folder, store_file
+from gerund.tasks.session import Config, Session
+from gerund.video.sampling import Span
 
 RELEASED = Path(__file__).with_name("released")
 
@@ -100,3 +103,16 @@ def test_features_and_texts_keep_the_keys_that_they_were_stored_under(tiny, pape
         *(f"#/torch-fp32|{each}:#" for each in ("captions", "classifier", "sentences")),
         "#/torch-fp32|similarities:#",
     }
+
+
+def test_the_default_models_keep_their_keys():
+    request = Session(Config("best+paper", device="cpu")).ensemble().pooler().request
+
+    assert [stored_key(each, Span(0, 3000)) for each in request.extractors] == [
+        "appearance/75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2/openvino-int8-lean"
+        "/2x224-squash-thrifty/r1",
+        "detail/787800c8990e6f058423089178e718139608408c/openvino-int8/6x256-squash/r1",
+        "motion/a2e27a78a2b5d802e894b8a1ef14f3a8ce490963/openvino-int8-lean/4x224-crop-thrifty/r1",
+        "objects/bb70896cd6bffdd579c3d4f7284f39d0c4ab46c3/openvino-int8/cut0/3x224-squash/r1",
+        "captions1/9cda5c165b28c68a52e9bb542d2b89f0f6963709/openvino-int8/3x512-squash/r1",
+    ]

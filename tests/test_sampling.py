@@ -31,6 +31,7 @@ def test_spans_are_ordered_bounded_and_spread_over_the_whole_video(duration, mos
 
 
 @given(durations, durations)
+@pytest.mark.heavy
 def test_a_longer_video_never_gets_fewer_spans(one, other):
     assert len(label_spans(min(one, other))) <= len(label_spans(max(one, other)))
 

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 import gerund
 from gerund import UsageError
+from gerund.features.pipeline import BATCH_WINDOWS, Pipeline
 from gerund.linalg import unit
 from gerund.tasks import search_index
 from gerund.tasks.search import peaks
@@ -95,11 +96,10 @@ def test_without_the_cache_no_query_is_stored(search, footage, cache):
 
 
 def test_later_searches_read_only_the_store_and_give_the_same(search, footage, opened, monkeypatch):
-    monkeypatch.setattr(search_index, "PAGE_WINDOWS", 8)
-    monkeypatch.setattr(search_index, "PAGE_WINDOWS", 8)
+    monkeypatch.setattr(search_index, "SHARD_WINDOWS", BATCH_WINDOWS)
     unstored, fresh = search("red", footage, cache=False), search("red", footage)
     opened.clear()
-    monkeypatch.delattr(library.pipeline, "stream")
+    monkeypatch.delattr(Pipeline, "stream")
 
     assert search("red", footage) == fresh == unstored
     assert opened == []

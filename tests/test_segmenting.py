@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gerund.scoring.decision import DecisionRule
-from gerund.scoring.segmentation import COSTS, Segmenter, Viterbi, Window
+from gerund.scoring.decision import COSTS, DecisionRule, Segmenter, Viterbi, Window
+from gerund.scoring.open_set import pool_probs
 from gerund.video.sampling import Span
 
 A, B, BOTH, NEITHER = (0.9, 0.02), (0.02, 0.9), (0.9, 0.9), (0.02, 0.02)
@@ -91,6 +91,6 @@ def test_segments_are_ordered_and_do_not_depend_on_how_the_windows_arrive(seed, 
 
 
 def test_like_windows_pool_to_their_own_chance_and_a_sure_few_are_not_lost():
-    assert pooled(np.full((30, 1), 0.3)) == pytest.approx([0.3])
-    sure, doubtful = pooled(np.array([[0.95, 0.7], *[[0.01, 0.01]] * 29]))
+    assert pool_probs(np.full((30, 1), 0.3)) == pytest.approx([0.3])
+    sure, doubtful = pool_probs(np.array([[0.95, 0.7], *[[0.01, 0.01]] * 29]))
     assert doubtful < 0.5 < sure

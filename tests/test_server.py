@@ -19,9 +19,12 @@ from PIL import Image
 from serving import TOKEN
 
 from gerund.files import data_folder, store_file
+from gerund.tasks.session import Config
 from gerund.web import app as server
 from gerund.web.corrections import Corrections
 from gerund.web.library import LibraryVideo
+
+pytestmark = pytest.mark.heavy
 
 COLOURS = ["red", "green", "blue"]
 
@@ -235,9 +238,7 @@ def test_a_piece_of_any_file_is_plain_h264_and_looks_like_it(serve, made, tmp_pa
         with av.open(piece) as container:
             codec = container.streams.video[0].codec_context
             assert (codec.name, codec.pix_fmt) == ("h264", "yuv420p"), name
-        seen, wanted = (
-            top_colours(look(each)[1][0].pictures[0]) for each in (piece, folder / name)
-        )
+        seen, wanted = (top_colours(look(each)[1][0].frames[0]) for each in (piece, folder / name))
         assert np.abs(seen - wanted).max() < 16, name
 
 
@@ -299,7 +300,7 @@ def test_the_browser_is_not_given_the_token_on_its_command_line(monkeypatch, tin
     monkeypatch.setattr(server.webbrowser, "open", open_browser)
     monkeypatch.setattr(server.uvicorn.Server, "run", lambda *_: is_opened.wait(60))
 
-    server.serve(None, 0, 1, True, None, {"method": "fast", "models": tiny})
+    server.serve(None, 0, 1, True, None, Config("fast", models=tiny))
 
     ((link, page, others_rights),) = links
     assert ("chosen" in link, "/?token=chosen" in page, others_rights) == (False, True, 0)

@@ -85,7 +85,7 @@ def test_large_pictures_are_taken_where_they_cost_least_in_their_slots(
     def taken():
         specs = [FrameSpec(4, WHOLE), FrameSpec(4, WHOLE, snap_to_keyframes=True)]
         ((*shots,),) = file.read_frames({Span(0, 10_000): specs})
-        return [[*map(number_on, shot.pictures)] for shot in shots]
+        return [[*map(number_on, shot.frames)] for shot in shots]
 
     assert taken() == [usual, usual]
     monkeypatch.setattr(reader, "_COSTLY_PIXELS", 100)

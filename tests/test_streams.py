@@ -107,7 +107,7 @@ def test_a_full_disk_for_the_clips_loses_no_segment(command, clips, tmp_path, mo
     def fail(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(cutting, "write_excerpt", fail)
+    monkeypatch.setattr(cutting, "write_clip", fail)
 
     done = command("timeline", clips, *OWN, "--cut", tmp_path / "cuts", "-o", tmp_path / "out.csv")
 
@@ -129,9 +129,9 @@ def test_a_source_that_is_gone_keeps_its_place_in_a_sequence(colours, clips, tmp
 STOPPED_WHILE_CUTTING = """
 import os, signal
 from gerund.cli import app
-from gerund.exporting import clips
+from gerund.io import clips
 
-clips.write_excerpt = lambda *_: os.kill(os.getpid(), signal.SIGTERM)
+clips.write_clip = lambda *_: os.kill(os.getpid(), signal.SIGTERM)
 app.main()
 """
 

@@ -14,7 +14,7 @@ from PIL import Image
 
 import gerund
 from gerund import Segment, UsageError, VideoError
-from gerund.features.changes import cuts_in
+from gerund.features.changes import CHANGES, cuts_in
 from gerund.files import store_file
 from gerund.video.reader import VideoFile
 from gerund.video.sampling import FrameSpec, Framing, Region, Span
@@ -83,11 +83,11 @@ def test_a_region_is_of_the_picture_as_shown(made, name):
         corners = corners[:1]
     views = [FrameSpec(1, Framing(16, "squash"), region=each) for each in corners]
 
-    with closing(VideoFile(str(made(name)), threading.Event())) as file:
+    with closing(VideoFile(str(made(name)))) as file:
         (shots,) = file.read_frames({Span(0, 4000): views})
 
     for shot, colour in zip(shots, (RED, GREEN), strict=False):
-        assert np.abs(shot.pictures[0, 8, 8].astype(int) - colour).max() <= 8
+        assert np.abs(shot.frames[0, 8, 8].astype(int) - colour).max() <= 8
 
 
 def test_a_region_finds_what_the_whole_picture_hides(recognizer, tmp_path):
@@ -106,12 +106,10 @@ def test_a_region_finds_what_the_whole_picture_hides(recognizer, tmp_path):
 
 
 def test_real_cuts_are_found_and_a_moving_camera_is_none(samples):
-    (extractor,) = Cuts.extractors
-
     def cuts(name, spans):
-        with closing(VideoFile(str(samples / name), threading.Event())) as file:
-            shots = file.read_frames({span: [extractor.view(span)] for span in spans})
-            changes = [extractor.describe(shot.pictures) for (shot,) in shots]
+        with closing(VideoFile(str(samples / name))) as file:
+            shots = file.read_frames({span: [CHANGES.frame_spec(span)] for span in spans})
+            changes = [CHANGES.extract(shot.frames) for (shot,) in shots]
         return [cut for own in map(cuts_in, spans, changes) for cut in own]
 
     spans = [Span(start, start + 2500) for start in range(0, 10_000, 2500)]
@@ -132,6 +130,7 @@ def test_other_actions_label_and_search_decode_nothing_after_a_timeline(
     assert described == []
 
 
+@pytest.mark.heavy
 def test_segments_stream_and_an_interrupted_video_resumes(recognizer, tmp_path, described):
     video = write(tmp_path / "long.mp4", sequence(*[("red", 10), ("blue", 10)] * 200), rate=1)
     threads = threading.active_count()

@@ -1,7 +1,10 @@
 """Training the paper's observer, on toy clips."""
 
 import json
+import re
 import shutil
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +21,7 @@ import gerund
 from gerund import ModelError, TrainingOptions, UsageError
 from gerund.descriptors.paper.observer_file import read_card
 from gerund.descriptors.paper.transformer import CaptionTransformer, load_transformer
+from gerund.files import store_file
 from gerund.io.activitynet import Event
 from gerund.tasks.training import trainer
 from gerund.tasks.training.data import read_corpus, rows_of
@@ -77,6 +81,11 @@ def test_a_trained_observer_captions_new_clips_from_the_stored_features(
     ]
     monkeypatch.delattr(CaptionTransformer, "caption")
     assert list(paper(observers=observer, explain=True).label_many(clips)) == found
+    with closing(sqlite3.connect(store_file())) as store:  # The key is that of every release.
+        (key,) = store.execute("SELECT max(descriptor) FROM descriptions").fetchone()
+    assert (
+        re.sub("[0-9a-f]{32}", "#", key) == "observer1/#/objects/#/torch-fp32/cut0/1x32-squash/r1"
+    )
 
 
 def test_an_interrupted_training_resumes_to_the_same_weights(train, monkeypatch):

@@ -7,6 +7,8 @@ from footage import COLOURS
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 from transformers import AutoModel, CLIPConfig, SiglipConfig, XCLIPConfig
 
+from gerund.descriptors.clip import MANY_TEMPLATES
+
 WORDS = ["<pad>", "<unknown>", *COLOURS, "<end>"]  # CLIP finds the end as the highest id.
 NAMES = [*COLOURS, "whatever"]  # Unknown words, and so the background phrases, look black.
 LAYERS = {
@@ -51,7 +53,7 @@ def save_untrained(folder, config):
 def save_trained(folder, family):
     network, tokenizer = save_untrained(folder, config_of(family))
     tokenizer.enable_padding(length=16)
-    prompts = [template.format(colour, colour) for template in TEMPLATES for colour in NAMES]
+    prompts = [template.format(colour, colour) for template in MANY_TEMPLATES for colour in NAMES]
     tokens = torch.tensor([row.ids for row in tokenizer.encode_batch(prompts)])
     answers = torch.arange(len(prompts)) % len(NAMES)
     pixels = (torch.tensor([*COLOURS.values(), (0, 0, 0)]) / 127.5 - 1)[..., None, None].expand(

@@ -10,7 +10,7 @@ import numpy as np
 from clip_sets import outside_share
 
 from fitting.regression import Rows, joined, regress, rows_of, stacked
-from fitting.tasks import FOLDS, BaseDescriptor, Task
+from fitting.tasks import FOLDS, Fitter, Task
 from gerund.descriptors.fitted import Calibration
 from gerund.descriptors.paper.objects import TopObjects
 from gerund.descriptors.paper.sentences import CaptionFeatures
@@ -20,7 +20,7 @@ from gerund.scoring.open_set import gate_features
 from gerund.scoring.pooling import Pooled
 
 _SIZES, _LISTS = (1, 2, 3, 5, 10, 20, 50, 100, 200, 300, 400), 24
-_SHARPNESSES = np.geomspace(0.3, 3, 48)
+_INVERSE_TEMPERATURES = np.geomspace(0.3, 3, 48)
 _IDLE_SHARE, _BLENDED_SHARE = 0.1, 0.25
 
 
@@ -37,18 +37,18 @@ class Evidence:
     """From one list of actions."""
 
     fold: str
-    sharpness_losses: np.ndarray
+    temperature_losses: np.ndarray
     rows: Mapping[str, Rows]
 
 
-def gather(juror: BaseDescriptor, tasks: Sequence[Task], idle: Idle) -> Iterator[Evidence]:
+def gather(fitter: Fitter, tasks: Sequence[Task], idle: Idle) -> Iterator[Evidence]:
     for task in tasks:
         classes, pairs = len(task.actions.names), _pairs(task)
         padded = _with_scenery(task, idle.activity)
         for size in sorted({min(size, classes) for size in _SIZES}):
             lists = [*task.lists(size, _LISTS)]
             for offered in lists:
-                classifier = Classifier(juror(task.actions.only(offered)))
+                classifier = Classifier(fitter(task.actions.only(offered)))
                 yield _evidence(
                     classifier, task, offered, pairs, padded, idle, weight=1 / len(lists)
                 )
@@ -60,7 +60,9 @@ def calibrate(evidence: Sequence[Evidence], folds: Collection[str] = FOLDS) -> C
         for name, own in each.rows.items():
             rows[name].append(own)
     return Calibration(
-        round(float(_SHARPNESSES[sum(each.sharpness_losses for each in kept).argmin()]), 3),
+        round(
+            float(_INVERSE_TEMPERATURES[sum(each.temperature_losses for each in kept).argmin()]), 3
+        ),
         **{name: regress(joined(parts)).round(3).tolist() for name, parts in rows.items()},
     )
 
@@ -85,7 +87,7 @@ def _evidence(
     rows = {} if is_shown.all() else {"offered": rows_of(real["offered"], is_shown, weights)}
     scenic = gate_features(classifier.predict_proba(padded).open_set, len(offered))
     for gate, pooled in idle._asdict().items():
-        own = range(FOLDS.index(task.fold), len(pooled["appearance"]), len(FOLDS))
+        own = range(FOLDS.index(task.fold), len(pooled.values["appearance"]), len(FOLDS))
         stopped = gate_features(classifier.predict_proba(pooled.take(own)).open_set, len(offered))
         if gate in real:
             passed = (1 - _IDLE_SHARE) * weight / len(shown)
@@ -97,7 +99,7 @@ def _evidence(
     paired = classifier.predict_proba(pairs.pooled)
     in_pair = (pairs.labels[..., np.newaxis] == offered).any(axis=1)
     holds = in_pair.any(axis=1, keepdims=True)
-    rows["each"] = stacked(
+    rows["multilabel"] = stacked(
         rows_of(predicted.multilabel_features, shown, weights[:, np.newaxis]),
         rows_of(
             paired.multilabel_features,
@@ -106,7 +108,8 @@ def _evidence(
         ),
     )
     losses = [
-        -log_softmax(each * logits[is_shown])[shown[is_shown]].mean() for each in _SHARPNESSES
+        -log_softmax(each * logits[is_shown])[shown[is_shown]].mean()
+        for each in _INVERSE_TEMPERATURES
     ]
     return Evidence(task.fold, weight * np.array(losses), rows)
 
@@ -115,7 +118,9 @@ def _pairs(task: Task) -> Task:
     """Videos that show one clip and then another, with a row of two labels each."""
     partners = np.random.default_rng(0).permutation(len(task.labels))
     others = task.pooled.take(partners)
-    pooled = {name: [*map(_blend, own, others[name])] for name, own in task.pooled.items()}
+    pooled = Pooled(
+        {n: [*map(_blend, own, others.values[n])] for n, own in task.pooled.values.items()}
+    )
     return replace(
         task, labels=np.column_stack([task.labels, task.labels[partners]]), pooled=pooled
     )
@@ -123,7 +128,9 @@ def _pairs(task: Task) -> Task:
 
 def _with_scenery(task: Task, scenes: Pooled) -> Pooled:
     """Videos that show a clip and then an empty scene. Real footage is seldom trimmed."""
-    return {name: [*map(_blend, own, cycle(scenes[name]))] for name, own in task.pooled.items()}
+    return Pooled(
+        {n: [*map(_blend, own, cycle(scenes.values[n]))] for n, own in task.pooled.values.items()}
+    )
 
 
 def _blend(first: Any, second: Any) -> Any:

@@ -6,7 +6,7 @@ import numpy as np
 from clip_sets import print_row
 
 from fitting.calibrating import Evidence, calibrate
-from fitting.tasks import FOLDS, BaseDescriptor, Task
+from fitting.tasks import FOLDS, Fitter, Task
 from gerund.io.actions import NONE
 from gerund.scoring.classifier import Classifier
 from gerund.scoring.decision import DecisionRule
@@ -15,15 +15,13 @@ from gerund.tasks.evaluation.metrics import calibration_error
 HEADINGS = ("Named rightly", "Others given null", "ECE, 5 actions", "ECE, all")
 
 
-def report(
-    name: str, juror: BaseDescriptor, tasks: Sequence[Task], evidence: Sequence[Evidence]
-) -> None:
+def report(name: str, fitter: Fitter, tasks: Sequence[Task], evidence: Sequence[Evidence]) -> None:
     for task in tasks:
         calibration, figures = calibrate(evidence, set(FOLDS) - {task.fold}), []
         for size in (5, len(task.actions.names)):
             rows = []
             for offered in task.lists(size, 100):
-                classifier = Classifier(juror(task.actions.only(offered)), calibration=calibration)
+                classifier = Classifier(fitter(task.actions.only(offered)), calibration=calibration)
                 places, scores, *_ = DecisionRule().answers(classifier.predict_proba(task.pooled))
                 truths = np.where(np.isin(task.labels, offered), task.labels, NONE)
                 rows.append((np.append(offered, NONE)[places] == truths, truths != NONE, scores))

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
 
 from gerund.linalg import log_sigmoid
 from gerund.scoring.open_set import Regressors
@@ -33,16 +34,10 @@ def joined(parts: Iterable[Rows]) -> Rows:
 
 
 def regress(rows: Rows) -> np.ndarray:
-    """By Newton's steps. The bias comes last, and is not penalised."""
-    features, truths, weights = rows
-    coefficients = np.zeros(features.shape[1])
-    penalty = _PENALTY * np.diag([*np.ones(len(coefficients) - 1), 0])
-    for _ in range(25):
-        probs = np.exp(log_sigmoid(features @ coefficients))
-        slope = features.T @ (weights * (probs - truths)) + penalty @ coefficients
-        curvature = (features.T * (weights * probs * (1 - probs))) @ features + penalty
-        coefficients -= np.linalg.solve(curvature, slope)
-    return coefficients
+    """The bias comes last, and is not penalised."""
+    model = LogisticRegression(C=1 / _PENALTY, solver="newton-cholesky", tol=1e-10)
+    model.fit(rows.features[:, :-1], rows.truths, rows.weights)
+    return np.append(model.coef_, model.intercept_)
 
 
 def least_loss(rows: Rows) -> float:

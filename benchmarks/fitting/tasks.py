@@ -1,4 +1,4 @@
-"""Labelled summaries, and the descriptors to score them with."""
+"""Labelled, pooled videos, and the descriptors to score them with."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,23 +9,22 @@ from clip_sets import ClipSet
 
 from gerund import Settings
 from gerund.descriptors import DESCRIPTORS
-from gerund.descriptors.base import DescriptorContext
 from gerund.descriptors.fitted import Hyperparameters
-from gerund.features import pipeline
+from gerund.features.inputs import VideoInput
+from gerund.features.pipeline import Request
 from gerund.io.actions import ActionList, action_list
 from gerund.messages import progress
 from gerund.scoring.ensemble import Ensemble, FittedEnsemble
-from gerund.scoring.methods import Method, Term, parse_method
+from gerund.scoring.methods import Method, Term
 from gerund.scoring.pooling import Pooled
+from gerund.tasks.session import Config, Session
 from gerund.video.sampling import label_spans
-from gerund.web.jobs import Job
 
 FOLDS = ("ucf101", "kinetics400", "jhmdb")
 """The stills show UCF-101's classes, so they are held out together with its clips."""
 
-_EVERYTHING = parse_method("+".join(DESCRIPTORS))
-_SETUP = DescriptorContext(toolkit_for(_EVERYTHING, {}, "en", "cpu", "auto"), Settings())
-ENSEMBLE = Ensemble(_EVERYTHING, _SETUP)
+_SESSION = Session(Config("+".join(DESCRIPTORS), device="cpu"))
+ENSEMBLE = _SESSION.ensemble()
 
 
 @dataclass(frozen=True)
@@ -49,9 +48,16 @@ class Task:
 
 
 def pool(videos: Sequence[Path]) -> Pooled:
-    results = pipeline.describe(map(str, videos), Job(ENSEMBLE.descriptors, label_spans, True))
-    rows = [each.pooled for each in progress(results, "Watching", "videos", len(videos))]
-    return {name: [row[name] for row in rows] for name in DESCRIPTORS}
+    """Each as a whole, however uneven it is."""
+    pooler = ENSEMBLE.pooler()
+    request, inputs = (
+        Request(pooler.request.extractors, label_spans),
+        (VideoInput.of(str(v)) for v in videos),
+    )
+    results = _SESSION.pipeline.collect(inputs, request, pooler)
+    return Pooled(
+        Pooled.of([each for (each,) in progress(results, "Watching", "videos", len(videos))]).values
+    )
 
 
 def task_of(clips: ClipSet, language: str = "en") -> Task:
@@ -70,12 +76,13 @@ def weighted(names: str, hyperparameters: Hyperparameters) -> Method:
     return Method(tuple(Term(name, weights.get(name, 1.0)) for name in names.split("+")))
 
 
-class BaseDescriptor:
-    """Fits some descriptors to any actions, under one tuning."""
+class Fitter:
+    """Fits some descriptors to any actions, under one choice of hyperparameters."""
 
     def __init__(self, names: str, hyperparameters: Hyperparameters) -> None:
         self._ensemble = Ensemble(
-            weighted(names, hyperparameters), replace(_SETUP, hyperparameters=hyperparameters)
+            weighted(names, hyperparameters),
+            replace(ENSEMBLE.context, hyperparameters=hyperparameters),
         )
 
     def __call__(self, actions: ActionList) -> FittedEnsemble:

@@ -11,7 +11,7 @@ import numpy as np
 from clip_sets import print_row
 
 from fitting.regression import joined, least_loss, rows_of
-from fitting.tasks import FOLDS, BaseDescriptor, Task
+from fitting.tasks import FOLDS, Fitter, Task
 from gerund.descriptors.fitted import Calibration, Hyperparameters
 from gerund.linalg import log_softmax
 from gerund.scoring.classifier import Classifier, Examples
@@ -75,7 +75,7 @@ def choose(
 def naming(names: str, task: Task, hyperparameters: Hyperparameters) -> Outcome:
     """The loss of the right action, at the best sharpness."""
     logits = (
-        Classifier(BaseDescriptor(names, hyperparameters)(task.actions))
+        Classifier(Fitter(names, hyperparameters)(task.actions))
         .predict_proba(task.pooled)
         .fused.logits
     )
@@ -86,12 +86,12 @@ def naming(names: str, task: Task, hyperparameters: Hyperparameters) -> Outcome:
 
 def noticing(names: str, wordings: Wordings, hyperparameters: Hyperparameters) -> Outcome:
     """The loss of telling an action's clips from the others, with that action alone offered."""
-    juror, parts = BaseDescriptor(names, hyperparameters), []
+    fitter, parts = Fitter(names, hyperparameters), []
     for task in (*wordings.exact, *wordings.broader):
         others = float(any(task is each for each in wordings.exact))  # A broader word may fit them.
         for action in np.unique(task.labels):
             open_set = (
-                Classifier(juror(task.actions.only([action]))).predict_proba(task.pooled).open_set
+                Classifier(fitter(task.actions.only([action]))).predict_proba(task.pooled).open_set
             )
             truths = task.labels == action
             weights = np.where(truths, 1 / truths.sum(), others / (~truths).sum())
@@ -105,7 +105,7 @@ def learning(
 ) -> Outcome:
     """With up to 4 examples for that share of the classes: the error, and the points gained."""
     fitted, random = (
-        BaseDescriptor(DEFAULT, hyperparameters)(task.actions),
+        Fitter(DEFAULT, hyperparameters)(task.actions),
         np.random.default_rng(0),
     )
     before = (
@@ -139,10 +139,10 @@ def tune_names(
 ) -> Hyperparameters:
     closeness = (0.8, 0.7, 0.65, 0.6, 0.55, 0.5, 0.45)
     for grid, own, measure in [
-        ({"kin_closeness": closeness}, english, partial(noticing, DEFAULT)),
-        ({"presence_kin_weight": (0.03, 0.1, 0.3, 1)}, english, partial(noticing, DEFAULT)),
-        ({"foreign_kin_closeness": closeness}, foreign, partial(noticing, "appearance")),
-        ({"kin_weight": (0, 0.03, 0.1, 0.2, 0.3, 1)}, tasks, partial(naming, DEFAULT)),
+        ({"synonym_closeness": closeness}, english, partial(noticing, DEFAULT)),
+        ({"presence_synonym_weight": (0.03, 0.1, 0.3, 1)}, english, partial(noticing, DEFAULT)),
+        ({"foreign_synonym_closeness": closeness}, foreign, partial(noticing, "appearance")),
+        ({"synonym_weight": (0, 0.03, 0.1, 0.2, 0.3, 1)}, tasks, partial(naming, DEFAULT)),
         ({"motion_weight": (0.5, 0.35, 0.7, 1, 1.4)}, tasks, partial(naming, DEFAULT)),
         (
             {"best_detail_weight": (1, 2, 3, 5), "best_motion_weight": (1, 1.5, 2, 3, 4)},

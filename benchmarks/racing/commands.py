@@ -11,10 +11,10 @@ from clip_sets import ClipSet, print_heading, print_row
 from long_videos import enlarge, repeat
 from processes import GERUND, Cost, apart, cost_of, empty_store
 
-from gerund import Recognizer
 from gerund.features.cache import stored_key
 from gerund.features.changes import CHANGES, UNEVENNESS
 from gerund.store import Features, Store
+from gerund.tasks.session import Config, Session
 from gerund.video.identity import Stamp
 from gerund.video.sampling import label_windows
 from gerund.video.source import VideoInfo
@@ -120,15 +120,12 @@ def _median(rounds: int, *call: str | Path) -> Cost:
 
 def _fill_store(folder: Path, seconds: int) -> None:
     folder.mkdir()
-    random, descriptors = (
-        np.random.default_rng(0),
-        Recognizer("walking")._viewer.ensemble.descriptors,
-    )
+    random, descriptors = np.random.default_rng(0), Session(Config()).ensemble().descriptors
     extractors, spans = [d.extractors[0] for d in descriptors.values()], label_windows(seconds)
-    blanks = [each.view(spans[0]) for each in extractors]
+    blanks = [each.frame_spec(spans[0]) for each in extractors]
     shapes = [
-        each.describe(np.zeros((view.frames, *[view.framing.side] * 2, 3), np.uint8)).shape
-        for each, view in zip(extractors, blanks, strict=True)
+        each.extract(np.zeros((spec.frames, *[spec.framing.side] * 2, 3), np.uint8)).shape
+        for each, spec in zip(extractors, blanks, strict=True)
     ]
     pool = cycle([[random.normal(size=s).astype(np.float16) for s in shapes] for _ in range(999)])
     with closing(Store()) as store:

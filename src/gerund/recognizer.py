@@ -16,7 +16,7 @@ from gerund.results import Prediction, Second, Segment, Timeline
 from gerund.scoring.classifier import Classifier
 from gerund.scoring.decision import rule_for
 from gerund.tasks.export import check_npz, export_arrays
-from gerund.tasks.few_shot import GivenExamples, find_examples, pool_examples, with_stand_ins
+from gerund.tasks.few_shot import GivenExamples, find_examples, fit_with_examples, pool_examples
 from gerund.tasks.label import Labeller
 from gerund.tasks.session import Config, Session
 from gerund.tasks.timeline import TimelineBuilder
@@ -83,52 +83,23 @@ class Recognizer:
     ) -> None:
         if not isinstance(top, int) or top < 1:
             raise UsageError(f"top must be a whole number from 1 up, not {top!r}")
-        offered = action_list(actions, language)
-        config = Config(
-            method,
-            language=language,
-            descriptors=descriptors,
-            observers=observers,
-            captions=captions,
-            settings=settings,
-            models=models,
-            device=device,
-            engine=engine,
-            cache=cache,
-            ray=ray,
-        )
-        session = Session(config)
-        if not explain:
-            session.check_observers_are_read()
-        self._join(session, top, (strictness, forced_choice, multi_label), sample, explain)
+        offered, session = action_list(actions, language), Session(Config.of(locals()))
+        session.check_observers_are_read()
+        self._join(session, explain)
         self._labeller = self._fit(offered, examples, descriptions)
 
     @classmethod
     def _in_session(
-        cls,
-        session: Session,
-        actions: Actions,
-        strictness: float | None,
-        forced_choice: bool,
-        explain: bool,
+        cls, session: Session, actions: Actions, examples: GivenExamples, explain: bool
     ) -> Self:
         """For the page, whose recognizers and searches share one session."""
         recognizer = cls.__new__(cls)
-        recognizer._join(session, 5, (strictness, forced_choice, False), None, explain)
-        recognizer._labeller = recognizer._fit(action_list(actions, session.config.language))
-        return recognizer
+        recognizer._join(session, explain)
+        return recognizer.with_actions(actions, examples=examples)
 
-    def _join(
-        self,
-        session: Session,
-        top: int,
-        choices: tuple[float | None, bool, bool],
-        sample: int | None,
-        explain: bool,
-    ) -> None:
-        self._session, self._top, self._choices = session, top, choices
-        self._ensemble = session.ensemble()
-        self._pooler = self._ensemble.pooler(sample, explain)
+    def _join(self, session: Session, explain: bool) -> None:
+        self._session, self._ensemble = session, session.ensemble()
+        self._pooler = self._ensemble.pooler(session.config.sample, explain)
         session.join_cluster()
 
     def __enter__(self) -> Self:
@@ -150,7 +121,7 @@ class Recognizer:
         *,
         examples: GivenExamples | None = None,
         descriptions: File | None = None,
-    ) -> "Recognizer":
+    ) -> Self:
         """Another recognizer with the same options and models. The text models then stay loaded."""
         self._session.models.keeps_text_towers = True
         other, offered = copy(self), action_list(actions, self._session.config.language)
@@ -158,25 +129,19 @@ class Recognizer:
         return other
 
     def _fit(
-        self,
-        actions: ActionList,
-        examples: GivenExamples | None = None,
-        descriptions: File | None = None,
+        self, actions: ActionList, examples: GivenExamples | None, descriptions: File | None
     ) -> Labeller:
-        session, ensemble, settings = self._session, self._ensemble, self._session.config.settings
-        rule = rule_for(actions, ensemble.method, *self._choices)
-        example_clips = find_examples(examples, actions)
+        session, ensemble, config = self._session, self._ensemble, self._session.config
+        choices = config.strictness, config.forced_choice, config.multi_label
+        rule, clips = rule_for(actions, ensemble.method, *choices), find_examples(examples, actions)
         if descriptions is not None:
-            actions = with_descriptions(actions, descriptions, session.config.language)
+            actions = with_descriptions(actions, descriptions, config.language)
         ensemble.context.models.prepare()
         with closing(session.store):
-            actions = ensemble.keep_sentences(actions, settings)
-            shown = pool_examples(session, ensemble, example_clips)
-            fitted = ensemble.fit(actions, settings)
-            classifier = Classifier(fitted, with_stand_ins(shown, ensemble, fitted, settings))
-        return Labeller(
-            classifier, rule, self._top, ensemble.caption_files, bool(self._pooler.sample)
-        )
+            actions = ensemble.keep_sentences(actions, config.settings)
+            shown = pool_examples(session, ensemble, clips)
+            classifier = Classifier(*fit_with_examples(ensemble, actions, config.settings, shown))
+        return Labeller(classifier, rule, config.top, ensemble.caption_files, bool(config.sample))
 
     @property
     def actions(self) -> tuple[str, ...]:
@@ -215,9 +180,8 @@ class Recognizer:
                 raises stops the labelling.
         """
         inputs, size = read_inputs(videos, fps, self.captioned), self._labeller.videos_at_once
-        with closing(
-            self._session.pool_bundles(inputs, self._pooler, size, on_progress)
-        ) as bundles:
+        bundles = self._session.pool_bundles(inputs, self._pooler, size, on_progress)
+        with closing(bundles):
             for bundle in bundles:
                 yield from self._labeller.predict(bundle)
 
@@ -244,9 +208,8 @@ class Recognizer:
         Raises `VideoError` if it cannot be read.
         """
         refuse_folder(video, "follow")
-        (timeline,) = (
-            each for each in self.follow([video], **options) if isinstance(each, Timeline)
-        )
+        *_, timeline = self.follow([video], **options)
+        assert isinstance(timeline, Timeline)
         raise_if_failed(timeline.video, timeline.error)
         return timeline
 
@@ -300,12 +263,10 @@ def export(
     for name in ("examples", "descriptions", "forced_choice", "strictness"):
         if options.pop(name, None):
             raise UsageError(f"without actions there are no scores for {name} to change")
-    sample, explain = options.pop("sample", None), options.pop("explain", False)
     with Session(Config(method, **options), keeps_models=True) as session:
-        if not explain:
-            session.check_observers_are_read()
+        session.check_observers_are_read()
         ensemble = session.ensemble()
-        pooler = ensemble.pooler(sample)
+        pooler = ensemble.pooler(session.config.sample)
         session.join_cluster()
         ensemble.context.models.prepare()
         inputs = read_inputs(videos, fps, captioned_in(ensemble.caption_files))

@@ -12,7 +12,7 @@ ROW_COLUMNS = (
 
 @dataclass(frozen=True, slots=True)
 class Scored:
-    """An action, named as the user wrote it, and the chance (0 to 1) that the video shows it."""
+    """An action, named as the user wrote it, and the probability that the video shows it."""
 
     action: str
     score: float
@@ -99,7 +99,7 @@ class Prediction:
     action: str | None = None
     """None for "none of these"."""
     score: float | None = None
-    """The chance that the answer is right, also where that is None."""
+    """The probability that the answer is right, also where that is None."""
     top: tuple[Scored, ...] = ()
     """The likeliest actions, best first."""
     duration: float | None = None
@@ -164,11 +164,13 @@ class _Row:
 
 @dataclass(frozen=True, slots=True)
 class Segment(_Row):
+    """A range of time in which an action happens."""
+
     action: str
     start: float
     end: float
     score: float
-    """The mean chance of the action, over the segment."""
+    """The mean probability of the action, over the segment."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -176,7 +178,7 @@ class Second(_Row):
     start: float
     end: float
     scores: Mapping[str, float]
-    """The chance of each action, before any smoothing."""
+    """The probability of each action, before any smoothing."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -190,7 +192,7 @@ class Total(_Row):
 
 @dataclass(frozen=True, slots=True)
 class Timeline:
-    """Of one video. It can be iterated and indexed as its segments, which are in order."""
+    """When each action happens in one video. It can be iterated and indexed as its segments."""
 
     video: str | None
     actions: tuple[str, ...]
@@ -207,8 +209,8 @@ class Timeline:
     def __len__(self) -> int:
         return len(self.segments)
 
-    def __getitem__(self, place: int) -> Segment:
-        return self.segments[place]
+    def __getitem__(self, index: int) -> Segment:
+        return self.segments[index]
 
     def totals(self) -> list[Total]:
         """One for each action, the longest first."""
@@ -225,15 +227,17 @@ class Timeline:
 
 @dataclass(frozen=True, slots=True)
 class Hit(_Row):
+    """A moment that a search found."""
+
     start: float
     end: float
     score: float
-    """The chance that it shows what was asked for."""
+    """The probability that it shows what was asked for."""
 
 
 @dataclass(frozen=True, slots=True)
 class Hits:
-    """It can be iterated and indexed as its hits, which are best first."""
+    """What a search found. It can be iterated and indexed as its hits, which are best first."""
 
     hits: tuple[Hit, ...]
     errors: Mapping[str, str]
@@ -247,8 +251,8 @@ class Hits:
     def __len__(self) -> int:
         return len(self.hits)
 
-    def __getitem__(self, place: int) -> Hit:
-        return self.hits[place]
+    def __getitem__(self, index: int) -> Hit:
+        return self.hits[index]
 
 
 @dataclass(frozen=True)

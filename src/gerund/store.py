@@ -102,7 +102,7 @@ class Store:
         return VideoInfo(*rows[0][2:4]) if rows and rows[0][-1] == _checksum(rows[0][:-1]) else None
 
     def put_info(self, video: str, info: VideoInfo) -> None:
-        """What an earlier version described is dropped if it read the file otherwise."""
+        """What an earlier version extracted is dropped if it read the file otherwise."""
         query = "SELECT duration FROM videos WHERE video = ? AND reader < ?"
         if earlier := self._read(query, (video, INDEX_VERSION)):
             if info.was_misread or earlier != [(info.duration,)]:

@@ -16,7 +16,7 @@ _MAX_WIDTH, _MAX_LAYERS = 2048, 24
 
 @dataclass(frozen=True, slots=True)
 class Clip:
-    """It gives exactly one `Prediction`, which has its `id`, `start` and `end`."""
+    """A video with an id, or a part of one. It gives one `Prediction`, which repeats them."""
 
     video: Any
     """A file's path, its bytes, a binary file object, or an array of frames."""
@@ -41,7 +41,7 @@ class Descriptor(Protocol):
     name: str
     """What a method calls it: lower-case letters, digits, `-` and `_`."""
     version: Any
-    """A number or a text. Change it whenever `describe` changes, or old descriptions are used."""
+    """A number or a text. Change it whenever `describe` changes, or old features are used."""
     frames: int
     """How many it sees of a span, evenly spaced."""
     size: int
@@ -56,7 +56,7 @@ class Descriptor(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """Of the descriptors `objects` and `sentences`. For each count, 0 keeps all."""
+    """The numbers that `objects` and `sentences` leave to be chosen. A count of 0 keeps all."""
 
     objects_per_video: int = 100
     """Eq. 5: how many of a video's likeliest objects count."""

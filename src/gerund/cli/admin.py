@@ -41,8 +41,8 @@ def serve(
     typed = str(options.ActionOptions(actions).chosen()) if actions else None
     if typed is not None:
         action_list(typed, language)  # so that a wrong list is told here
-    config = Config(method, language=language, observers=observer or (), **shared.keywords())
-    start(folder, port, upload_limit, not no_browser, typed, config, strictness, forced_choice)
+    config = Config.of(locals() | shared.keywords() | {"observers": observer or ()})
+    start(folder, port, upload_limit, not no_browser, typed, config)
 
 
 def models() -> None:
@@ -95,7 +95,7 @@ def show() -> None:
 def clear(
     models: Annotated[bool, typer.Option("--models", help="Also the converted models.")] = False,
 ) -> None:
-    """Delete the stored descriptions and text embeddings."""
+    """Delete the stored features and text embeddings."""
     from gerund.models.artifacts import clear_converted
     from gerund.store import clear_store
 

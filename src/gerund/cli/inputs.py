@@ -27,11 +27,9 @@ def found_videos(
     if are_needed and not any(isinstance(each, str) and os.path.lexists(each) for each in found):
         if not found:
             raise UsageError(f"name a video or a folder to {purpose}")
-        first = (
-            found[0]
-            if isinstance(found[0], Unreadable)
-            else Unreadable(found[0], "no such file or folder")
-        )
+        first = found[0]
+        if isinstance(first, str):
+            raise UsageError(f"{first}: no such file or folder")
         raise UsageError(f"{first.video}: {first.error}")
     return found
 
@@ -62,6 +60,8 @@ def given_videos(
 
 
 class Problems:
+    """Tells of each video's error or warning, and keeps the exit code that they add up to."""
+
     def __init__(self) -> None:
         self.exit_code = 0
 

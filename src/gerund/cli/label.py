@@ -53,15 +53,10 @@ def label(
     output_format = format_for(output, output_format, Format)
     top = top or (5 if output_format in (Format.JSON, Format.JSONL, Format.PARQUET) else 1)
     paths = paths or []
-    needs_videos = (
-        not shared.captions
-        or bool(shared.observer or shared.descriptor)
-        or not parse_method(method).needs_only_captions
-    )
-    found, problems = (
-        given_videos(paths, manifest, offered.language, "label", needs_videos),
-        Problems(),
-    )
+    has_only_captions = shared.captions and not (shared.observer or shared.descriptor)
+    needs_videos = not (has_only_captions and parse_method(method).needs_only_captions)
+    found = given_videos(paths, manifest, offered.language, "label", needs_videos)
+    problems = Problems()
     with destination(output, output_format, options.input_files(context.params)) as out:
         recognizer = Recognizer(
             actions,
@@ -85,12 +80,7 @@ def label(
         with closing(predictions), progress(predictions, "Labelling", "videos", total) as bar:
             told = _with_notices(out.until_failure(bar), problems, multi_label)
             layout = LabelLayout(
-                recognizer.actions,
-                top,
-                explain,
-                bool(sample),
-                out.has_colour,
-                found.manifest,
+                recognizer.actions, top, explain, bool(sample), out.has_colour, found.manifest
             )
             for text in render(told, output_format, layout):
                 out.write(text)

@@ -33,6 +33,8 @@ FLAT_FORMATS: tuple[str, ...] = (Format.CSV, Format.PARQUET)
 
 
 class Destination:
+    """A stream of results. It remembers a failure, so that what is finished can be kept."""
+
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
         self._is_terminal = stream.isatty()

@@ -1,6 +1,7 @@
 """`gerund sentences` and `gerund train-observer`, which serve the paper's method."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated
 
@@ -77,6 +78,7 @@ def _render(kept: Mapping[str, Sequence[Sentence]], output_format: Format) -> It
 
 
 def train_observer(
+    context: typer.Context,
     paths: Annotated[list[str], typer.Argument(metavar="PATH", help=options.PATHS_HELP)],
     annotations: Annotated[
         list[Path], Option(metavar="FILE", help="Captions in the ActivityNet Captions format.")
@@ -113,20 +115,13 @@ def train_observer(
     from gerund.descriptors.paper.objects import CLASSIFIER
     from gerund.tasks.training import run
 
+    training = TrainingOptions(**{f.name: context.params[f.name] for f in fields(TrainingOptions)})
     result = run.train_observer(
         paths,
         options.only(annotations, "--annotations") or "",
         output,
         validation=options.only(validation, "--validation"),
-        options=TrainingOptions(
-            epochs=epochs,
-            patience=patience,
-            batch_size=batch_size,
-            learning_rate=learning_rate,
-            width=width,
-            layers=layers,
-            seed=seed,
-        ),
+        options=training,
         model=options.model_for(CLASSIFIER.name, model) or CLASSIFIER.default,
         device=device,
         engine=engine,

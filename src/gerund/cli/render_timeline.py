@@ -118,7 +118,7 @@ def _summary(timeline: Timeline, layout: TimelineLayout) -> Iterator[str]:
         yield f"None of the actions in {time_text(timeline.duration)}"
         return
     colours = colours_of([each.action for each in totals])
-    marks = {action: _MARKS[at % len(_MARKS)] for at, action in enumerate(colours)}
+    marks = {action: _MARKS[i % len(_MARKS)] for i, action in enumerate(colours)}
     if layout.has_colour:
         marks = {
             action: style(mark, fg="black", bg=colours[action]) for action, mark in marks.items()

@@ -80,10 +80,10 @@ class CustomDescriptor(BaseDescriptor):
 
         return score
 
-    def _describe(self, pictures: Pixels) -> Floats:
+    def _describe(self, frames: Pixels) -> Floats:
         with self._turn, self._blamed(VideoError):
-            rows = np.atleast_2d(_finite(self._descriptor.describe(pictures), "its description"))
-            if rows.ndim != 2 or not rows.size or len(rows) not in (1, len(pictures)):
+            rows = np.atleast_2d(_finite(self._descriptor.describe(frames), "its description"))
+            if rows.ndim != 2 or not rows.size or len(rows) not in (1, len(frames)):
                 raise UsageError(
                     f"its description is shaped {rows.shape}; give one vector, or one a frame"
                 )
@@ -109,7 +109,7 @@ def _located(error: Exception) -> str:
     if isinstance(error, GerundError):
         return str(error)
     frames = traceback.extract_tb(error.__traceback__)
-    ours = max(at for at, each in enumerate(frames) if at == 0 or each.filename == __file__)
+    ours = max(i for i, each in enumerate(frames) if i == 0 or each.filename == __file__)
     theirs = [each for each in frames[ours + 1 :] if not each.filename.startswith("<")]
     where = f" ({theirs[0].filename}, line {theirs[0].lineno})" if theirs else ""
     return f"{type(error).__name__}: {cause(error)}{where}"

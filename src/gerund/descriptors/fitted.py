@@ -10,6 +10,8 @@ FITTED_FILE = Path(__file__).with_name("fitted.json")
 
 @dataclass(frozen=True)
 class Hyperparameters:
+    """The weights and thresholds that were chosen from grids, with each set held out in turn."""
+
     motion_weight: float
     """Beside `appearance` at 1."""
     best_detail_weight: float
@@ -38,7 +40,10 @@ class Hyperparameters:
 
 @dataclass(frozen=True)
 class Calibration:
-    """For one choice of descriptors. A sequence is a logistic regression, with its bias last."""
+    """Turns the logits of one choice of descriptors into probabilities.
+
+    Each sequence holds the weights of a logistic regression, with its bias last.
+    """
 
     inverse_temperature: float
     offered: Sequence[float]

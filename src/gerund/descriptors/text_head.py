@@ -1,4 +1,4 @@
-"""The actions and the background phrases, in a space that they share with videos."""
+"""The text embeddings that act as a classifier's weights: the actions and the background."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +18,10 @@ _SENTENCES_READ = 4
 
 @dataclass(frozen=True)
 class ZeroShotHead:
-    """Its vectors carry the model's scale, so a product with a video's vector is a logit."""
+    """Scores videos against the embedded actions, and against the background phrases.
+
+    Its vectors carry the model's scale, so a product with a video's vector is a logit.
+    """
 
     actions: Floats
     background: Background
@@ -30,14 +33,14 @@ class ZeroShotHead:
         return self.logits(np.stack(vectors), self.synonym_weight)
 
     def logits(self, videos: Floats, synonym_weight: float) -> Floats:
-        """Videos x actions: log(exp(e(v) . t(z)) + w x the sum of exp(e(v) . t(b)) over kin b)."""
+        """Videos x actions: log(exp(e(v) . t(z)) + w sum exp(e(v) . t(b)) over synonyms b)."""
         phrases, owners = self._synonyms
         named = products(videos, self._actions)
         if not len(phrases):
             return named
         implied = products(videos, phrases)
         most = implied.max(axis=1, keepdims=True)
-        with np.errstate(divide="ignore"):  # An action may have no kin.
+        with np.errstate(divide="ignore"):  # An action may have no synonyms.
             of_synonyms = most + np.log(
                 np.float32(synonym_weight) * products(np.exp(implied - most), owners)
             )
@@ -80,46 +83,32 @@ def zero_shot_head(
     actions: ActionList,
     names: Floats,
     background: Background,
-    hyperparameters: Hyperparameters,
+    params: Hyperparameters,
     sentences: Sequence[Floats] | None = None,
 ) -> ZeroShotHead:
     """`sentences` has, for each action, a unit vector for each of its sentences."""
     # All texts lean one way. Without that, a cosine says how alike their meanings are.
     phrases = unit(background.phrases)
-    lean = phrases.mean(axis=0)
+    centre = phrases.mean(axis=0)
     if sentences is not None:
         names = np.stack(
-            [
-                _described(*pair, lean, hyperparameters)
-                for pair in zip(names, sentences, strict=True)
-            ]
+            [_described(*p, centre, params) for p in zip(names, sentences, strict=True)]
         )
-    closeness = unit(unit(names) - lean) @ unit(phrases - lean).T
-    least = (
-        hyperparameters.synonym_closeness
-        if actions.language == ENGLISH
-        else hyperparameters.foreign_synonym_closeness
-    )
-    return ZeroShotHead(
-        names,
-        background,
-        synonyms_of(actions.words, closeness, least),
-        hyperparameters.synonym_weight,
-    )
+    closeness = unit(unit(names) - centre) @ unit(phrases - centre).T
+    is_english = actions.language == ENGLISH
+    least = params.synonym_closeness if is_english else params.foreign_synonym_closeness
+    synonyms = synonyms_of(actions.words, closeness, least)
+    return ZeroShotHead(names, background, synonyms, params.synonym_weight)
 
 
-def _described(
-    name: Floats, sentences: Floats, lean: Floats, hyperparameters: Hyperparameters
-) -> Floats:
+def _described(name: Floats, sentences: Floats, centre: Floats, params: Hyperparameters) -> Floats:
     """The name, moved towards those of its sentences that are closest to it."""
     if not len(sentences):
         return name
-    meaning = unit(unit(name) - lean)
-    closest = sentences[top(unit(sentences - lean) @ meaning, _SENTENCES_READ)]
-    said, weight = unit(closest.mean(axis=0)), hyperparameters.sentence_weight * len(closest)
+    direction = unit(unit(name) - centre)
+    closest = sentences[top(unit(sentences - centre) @ direction, _SENTENCES_READ)]
+    said, weight = unit(closest.mean(axis=0)), params.sentence_weight * len(closest)
     # A name such as "drill 7" has nothing in common with its sentences, and tells nothing.
-    agreement = float(unit(said - lean) @ meaning)
-    share = np.interp(
-        agreement / hyperparameters.least_agreement, [0.5, 1], [1, weight / (1 + weight)]
-    )
+    agreement = float(unit(said - centre) @ direction)
+    share = np.interp(agreement / params.least_agreement, [0.5, 1], [1, weight / (1 + weight)])
     return np.asarray(np.linalg.norm(name) * unit((1 - share) * unit(name) + share * said))

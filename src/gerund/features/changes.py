@@ -1,4 +1,4 @@
-"""How the picture changes, from pixels alone: where shots are cut, and whether a clip is even."""
+"""Measures from pixels alone how the picture changes: its cuts, and whether a clip is even."""
 
 import math
 
@@ -20,14 +20,14 @@ def _dense_frames(span: Span) -> FrameSpec:
     return FrameSpec(steps + 1, Framing(_SIDE, "squash"), dense=True)
 
 
-def _block_means(pictures: Pixels) -> Array:
+def _block_means(frames: Pixels) -> Array:
     """Blocks are averaged, so that noise is no change."""
-    blocks = pictures.reshape(-1, _SIDE // _BLOCK, _BLOCK, _SIDE // _BLOCK, _BLOCK, 3)
+    blocks = frames.reshape(-1, _SIDE // _BLOCK, _BLOCK, _SIDE // _BLOCK, _BLOCK, 3)
     return np.asarray(blocks.sum(axis=2, dtype=np.int16).sum(axis=3, dtype=np.int16) / _BLOCK**2)
 
 
 def _changes(frames: Pixels) -> Array:
-    """From each glimpse to the next."""
+    """From each frame to the next."""
     steps = np.abs(np.diff(_block_means(frames), axis=0))
     return np.asarray(steps.mean(axis=(1, 2, 3)), np.float16)
 
@@ -37,16 +37,16 @@ def _sparse_frames(span: Span) -> FrameSpec:
     return FrameSpec(count, Framing(_SIDE, "squash"), snap_to_keyframes=True)
 
 
-def _unevenness(pictures: Pixels) -> Array:
+def _unevenness(frames: Pixels) -> Array:
     """The largest change of colours from one picture to the next, and how far the oddest picture
     is from the median one, as a multiple of the usual distance.
     """
     # Each pixel is shared between its nearest colours, so that a change of light moves little.
-    levels = pictures[:, ::2, ::2].reshape(len(pictures), -1, 3, 1) * np.float32(3 / 255)
+    levels = frames[:, ::2, ::2].reshape(len(frames), -1, 3, 1) * np.float32(3 / 255)
     red, green, blue = np.moveaxis((1 - np.abs(levels - np.arange(4))).clip(min=0), 2, 0)
     colours = np.einsum("npr,npg,npb->nrgb", red, green, blue) / levels.shape[1]
     replaced = np.abs(np.diff(colours, axis=0)).sum(axis=(1, 2, 3)) / 2
-    blocks = _block_means(pictures)
+    blocks = _block_means(frames)
     distances = np.sqrt(((blocks - np.median(blocks, axis=0)) ** 2).mean(axis=(1, 2, 3)))
     return np.array([replaced.max(), distances.max() / (np.median(distances) + 1)], np.float16)
 

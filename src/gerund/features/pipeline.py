@@ -253,7 +253,7 @@ class _Run:
     def batches(
         self, video: VideoInput, on_share: Progress | None = None, is_cached_only: bool = False
     ) -> Generator[WindowBatch, None, None]:
-        """The way of every video. With `is_cached_only`, it reads no frame and runs no model."""
+        """Extracts one video's features. With `is_cached_only`, it runs no decoder and no model."""
         damaged: list[Span] = []
         with closing(self._sections(video, is_cached_only)) as sections:
             for (source, spans, info, is_last), cache in sections:
@@ -262,7 +262,7 @@ class _Run:
                 with closing(self._request.windows(spans, read)) as coming:
                     while found := dict(islice(coming, BATCH_WINDOWS)):
                         damaged += (
-                            s for s in found if any(f.is_damaged for f in found[s].values())
+                            s for s, w in found.items() if any(f.is_damaged for f in w.values())
                         )
                         has_end = is_last and max(found).end_ms == spans[-1].end_ms
                         told = info.with_damage(damaged)
@@ -275,9 +275,8 @@ class _Run:
         if is_cached_only and not isinstance(given, str):
             raise CacheMissError
         if isinstance(given, str | TempVideo):
-            with closing(
-                self._file(video, given if isinstance(given, str) else given.path)
-            ) as file:
+            path = given if isinstance(given, str) else given.path
+            with closing(self._file(video, path)) as file:
                 cache = video.cache or self._cache(file, isinstance(given, str), is_cached_only)
                 if (info := cache.info) is None:
                     if is_cached_only:
@@ -305,6 +304,6 @@ class _Run:
 
 
 def _lock_for(video: VideoInput) -> Lock:
-    """Of two threads that want one video, the second waits, and then finds it stored."""
+    """If two threads want one video, the second waits, and then finds it stored."""
     with _FINDING_A_LOCK:
         return _VIDEO_LOCKS.setdefault((video.source, video.time_range), Lock())

@@ -78,9 +78,7 @@ class WorkerPool:
         try:
             for first in range(0, len(spans), size):
                 windows = {s: cache.window(wanted[s], s) for s in spans[first : first + size]}
-                lacking = {
-                    s: window for s, window in windows.items() if len(window) < len(wanted[s])
-                }
+                lacking = {s: own for s, own in windows.items() if len(own) < len(wanted[s])}
                 if not (lacking or started):
                     yield from windows.items()
                     continue
@@ -101,26 +99,17 @@ class WorkerPool:
         self, source: Source, cache: VideoCache, wanted: Wanted, windows: dict[Span, WindowFeatures]
     ) -> Generator[_Calls, None, None]:
         """For each span in turn, start the calls that fill in what it lacks, from one decoding."""
-        missing = {
-            s: [d for d in wanted[s] if d.feature_key not in window]
-            for s, window in windows.items()
-        }
-        of_frames = {
-            s: [d for d in own if isinstance(d, FrameExtractor)] for s, own in missing.items()
-        }
-        specs = {
-            span: [each.frame_spec(span) for each in own] for span, own in of_frames.items() if own
-        }
+        missing = {s: [e for e in wanted[s] if e.feature_key not in windows[s]] for s in windows}
+        of_frames = {s: [e for e in missing[s] if isinstance(e, FrameExtractor)] for s in windows}
+        derived = {s: [e for e in missing[s] if isinstance(e, DerivedExtractor)] for s in windows}
+        specs = {s: [e.frame_spec(s) for e in own] for s, own in of_frames.items() if own}
 
         def fill(span: Span, extractor: Extractor, given: Features) -> None:
             array = None if given.array is None else extractor.extract(given.array)
             windows[span][extractor.feature_key] = made = Features(array, given.is_damaged)
             cache.put(stored_key(extractor, span), span, made)
-            for each in missing[span]:
-                if (
-                    isinstance(each, DerivedExtractor)
-                    and each.basis.feature_key == extractor.feature_key
-                ):
+            for each in derived[span]:
+                if each.basis.feature_key == extractor.feature_key:
                     fill(span, each, made)
 
         def start(span: Span, extractor: Extractor, given: Features) -> Future[None]:
@@ -135,11 +124,12 @@ class WorkerPool:
 
         with closing(source.read_frames(specs)) as batches:
             for span, window in windows.items():
-                derived = (d for d in missing[span] if isinstance(d, DerivedExtractor))
                 jobs: list[tuple[Extractor, Features]]
-                jobs = [(d, basis) for d in derived if (basis := window.get(d.basis.feature_key))]
+                jobs = [
+                    (d, basis) for d in derived[span] if (basis := window.get(d.basis.feature_key))
+                ]
                 if span in specs:
-                    seen = (Features(s.pictures, s.is_damaged) for s in next(batches))
+                    seen = (Features(s.frames, s.is_damaged) for s in next(batches))
                     jobs += zip(of_frames[span], seen, strict=True)
                 yield [start(span, *job) for job in jobs]
 

@@ -1,6 +1,7 @@
 """The checked list of actions, and the files and folders that are named after them."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -38,20 +39,9 @@ _NAME_THE_LANGUAGE = (
 Actions: TypeAlias = str | os.PathLike[str] | Iterable[str] | Mapping[str, str | Sequence[str]]
 
 NONE = -1
-"""The place of "none of these" among the actions."""
+"""The index of "none of these" among the actions."""
 
-_NAMES_OF_NONE = [
-    "none",
-    "nothing",
-    "noaction",
-    "noneofthese",
-    "other",
-    "others",
-    "background",
-    "negative",
-    "negatives",
-    "null",
-]
+_NAMES_OF_NONE = "none|nothing|noaction|noneofthese|others?|background|negatives?|null"
 
 MAX_MEGABYTES = 1
 
@@ -60,6 +50,8 @@ _SUFFIXES = (".txt", ".md", *DOCUMENT_SUFFIXES)
 
 @dataclass(frozen=True)
 class ActionList:
+    """The actions that were offered, after they have been read and checked."""
+
     names: tuple[str, ...]
     """As the user wrote them."""
     words: tuple[str, ...]
@@ -68,12 +60,12 @@ class ActionList:
     sentences: tuple[tuple[str, ...], ...]
     """For each action, those that describe it."""
 
-    def only(self, places: Sequence[int]) -> "ActionList":
+    def only(self, indices: Sequence[int]) -> "ActionList":
         return ActionList(
-            tuple(self.names[at] for at in places),
-            tuple(self.words[at] for at in places),
+            tuple(self.names[i] for i in indices),
+            tuple(self.words[i] for i in indices),
             self.language,
-            tuple(self.sentences[at] for at in places),
+            tuple(self.sentences[i] for i in indices),
         )
 
     def undescribed(self) -> "ActionList":
@@ -155,36 +147,35 @@ def _checked_words(name: str, language: str) -> str:
 
 
 def means_none(name: str) -> bool:
-    return letters_of(name) in _NAMES_OF_NONE
-
-
-def places_by_letters(actions: ActionList) -> dict[str, set[int]]:
-    """Of each name, both as it was written and as it is read."""
-    places: dict[str, set[int]] = {}
-    for at, pair in enumerate(zip(actions.names, actions.words, strict=True)):
-        for letters in map(letters_of, pair):
-            places.setdefault(letters, set()).add(at)
-    return places
+    return bool(re.fullmatch(_NAMES_OF_NONE, letters_of(name)))
 
 
 class Matcher:
-    """Case, spaces and punctuation matter only where two actions differ in nothing else."""
+    """Finds the action that a file, folder or label is named after.
+
+    Case, spaces and punctuation matter only where two actions differ in nothing else.
+    """
 
     def __init__(self, actions: ActionList) -> None:
         self._names = actions.names
-        self._by_words = {words: at for at, words in enumerate(actions.words)}
-        self._by_letters = places_by_letters(actions)
+        self._by_words = {as_words(name): i for i, name in enumerate(actions.names)}
+        self._by_words |= {words: i for i, words in enumerate(actions.words)}
+        self._by_letters: dict[str, set[int]] = {}
+        for words, i in self._by_words.items():
+            self._by_letters.setdefault(letters_of(words), set()).add(i)
 
-    def place(self, name: str, path: object) -> int | None:
-        """`path` is what an error blames."""
-        words = as_words(name)
-        if words in self._by_words:
-            return self._by_words[words]
-        owners = sorted(self._by_letters.get(letters_of(words), ()))
-        if len(owners) > 1:
-            first, second = (self._names[at] for at in owners[:2])
+    def matches(self, name: str) -> list[int]:
+        """The indices of the actions that it could mean."""
+        if (words := as_words(name)) in self._by_words:
+            return [self._by_words[words]]
+        return sorted(self._by_letters.get(letters_of(words), ()))
+
+    def index(self, name: str, path: object) -> int | None:
+        """`path` is what the error blames, if the name is ambiguous."""
+        if len(found := self.matches(name)) > 1:
+            first, second = (self._names[i] for i in found[:2])
             raise UsageError(f"{path} could describe {first!r} or {second!r}; rename it")
-        return owners[0] if owners else None
+        return found[0] if found else None
 
 
 def with_descriptions(actions: ActionList, folder: File, language: str) -> ActionList:
@@ -217,7 +208,7 @@ def _assign(files: Sequence[Path], actions: ActionList) -> tuple[list[list[Path]
     owned: list[list[Path]] = [[] for _ in actions.words]
     matcher, strays = Matcher(actions), []
     for file in files:
-        owner = matcher.place(_stem(file), file)
+        owner = matcher.index(_stem(file), file)
         if owner is None or file.is_dir():
             strays.append(file.name)
         else:

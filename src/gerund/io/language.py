@@ -93,15 +93,15 @@ def as_words(name: str) -> str:
     """The lower-case words that the models read."""
     text = plain_text(name)
     if len(text.split()) == 1:  # In a phrase, `YouTube` and `iPhone` are single words.
-        text = "".join(" " * _starts_word(text, at) + letter for at, letter in enumerate(text))
+        text = "".join(" " * _starts_word(text, i) + letter for i, letter in enumerate(text))
     return " ".join(text.replace("_", " ").lower().split())
 
 
-def _starts_word(text: str, at: int) -> bool:
-    if at == 0 or not text[at].isupper():
+def _starts_word(text: str, i: int) -> bool:
+    if i == 0 or not text[i].isupper():
         return False
-    before, after = text[at - 1], text[at + 1 : at + 2]
-    ends_acronym = before.isupper() and after.islower() and text[at + 1 : at + 3] != "s"
+    before, after = text[i - 1], text[i + 1 : i + 2]
+    ends_acronym = before.isupper() and after.islower() and text[i + 1 : i + 3] != "s"
     return before.islower() or (before.isdigit() and after.islower()) or ends_acronym
 
 

@@ -20,7 +20,7 @@ from gerund.io.text import Table, blamed_on, column_headed, refuse_documents, te
 from gerund.io.time_columns import TimeColumns
 from gerund.messages import listed
 from gerund.types import Clip
-from gerund.video.discovery import Unreadable, names_a_video
+from gerund.video.discovery import Unreadable, has_video, names_a_video
 
 FILE_HEADINGS = (
     *("path", "file path", "filepath", "video path", "clip path", "file", "file name", "filename"),
@@ -45,6 +45,8 @@ class ManifestRow(NamedTuple):
 
 
 class Columns:
+    """Finds a manifest's columns by their headings, and reads its rows."""
+
     def __init__(self, cells: Sequence[str]) -> None:
         headings = [*map(as_heading, cells)]
         if (path := column_headed(headings, FILE_HEADINGS)) is None:
@@ -56,8 +58,8 @@ class Columns:
     def row(self, cells: Sequence[Any], problem: str | None = None) -> ManifestRow:
         """Without a column of ids, the path as it is written serves as one."""
         path, name = (
-            None if at is None or at >= len(cells) or cells[at] == "" else cells[at]
-            for at in (self.path, self.id)
+            None if i is None or i >= len(cells) or cells[i] == "" else cells[i]
+            for i in (self.path, self.id)
         )
         problem = problem or (None if path else "the row has no path")
         return ManifestRow(
@@ -84,7 +86,7 @@ def text_rows(lines: Iterable[str]) -> Iterator[ManifestRow]:
 
 
 def _has_video(cells: list[str]) -> bool:
-    return any(map(names_a_video, cells)) or (len(cells) == 1 and os.path.isfile(cells[0]))
+    return has_video(cells) or (len(cells) == 1 and os.path.isfile(cells[0]))
 
 
 def _check_is_list(table: Table) -> None:
@@ -132,9 +134,9 @@ class ParquetRows:
 
     def __iter__(self) -> Iterator[ManifestRow]:
         columns, times = self._columns, self._columns.times
-        doubtful = (at for at in times.doubtful if not _BULKY.search(str(self._types[at])))
+        doubtful = (i for i in times.doubtful if not _BULKY.search(str(self._types[i])))
         wanted = {columns.path, columns.id, times.start, times.end, *doubtful}
-        names = [name for at, name in enumerate(self._names) if at in wanted]
+        names = [name for i, name in enumerate(self._names) if i in wanted]
         with _explained():
             for batch in self._file.iter_batches(_ROWS_AT_ONCE, columns=names, use_threads=False):
                 filled = (

@@ -38,6 +38,8 @@ class _ArrayFile:
 
 
 class NpzWriter:
+    """Collects named arrays a few rows at a time, each in a temporary file of its own."""
+
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
         self._numbers: dict[str, _ArrayFile] = {}

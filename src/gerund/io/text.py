@@ -100,7 +100,10 @@ def blamed_on(file: File) -> Iterator[None]:
 
 
 class Table:
-    """Reads as far as the headings at once, and then each row when it is asked for."""
+    """A table with any delimiter, and perhaps with titles, remarks and gaps.
+
+    It reads as far as the headings at once, and then each row when it is asked for.
+    """
 
     def __init__(
         self,
@@ -167,7 +170,7 @@ class Table:
 
 
 def column_headed(headings: Sequence[str], wanted: Sequence[str]) -> int | None:
-    """The place of the first of the wanted headings that is there."""
+    """The index of the first of the wanted headings that is there."""
     heading = next((each for each in wanted if each in headings), None)
     if heading is not None and headings.count(heading) > 1:
         raise UsageError(f"two of its columns are headed {heading!r}")

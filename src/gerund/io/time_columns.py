@@ -1,6 +1,6 @@
 """The columns of a table that say which part of a video a row is about.
 
-One that is passed over would have the whole video judged in place of its part. So a column that
+One that is passed over would have the whole video scored in place of its part. So a column that
 looks like a time is either read or refused.
 """
 
@@ -45,54 +45,52 @@ _EPOCH = 10**9  # From here on, a number is a date.
 
 class TimeColumns:
     def __init__(self, cells: Sequence[str], taken: Sequence[int | None]) -> None:
-        """`cells` are the headings, and `taken` the places of those that hold something else."""
+        """`cells` are the headings, and `taken` the indices of those that hold something else."""
         self._cells = cells
-        free = {at: as_heading(cell) for at, cell in enumerate(cells) if at not in taken}
-        edges = {at: _edge_of(heading, [*free.values()]) for at, heading in free.items()}
+        free = {i: as_heading(cell) for i, cell in enumerate(cells) if i not in taken}
+        edges = {i: _edge_of(heading, [*free.values()]) for i, heading in free.items()}
         if not {*_EDGES} <= {*edges.values()}:  # Alone, `out` or `fine` may well mean other things.
-            edges = {
-                at: edge if _PLAIN_EDGE.search(free[at]) else None for at, edge in edges.items()
-            }
+            edges = {i: edge if _PLAIN_EDGE.search(free[i]) else None for i, edge in edges.items()}
         self.start, self.end = (self._column(edge, edges, free) for edge in _EDGES)
-        self._in_milliseconds = {at for at in free if _is_in_milliseconds(free[at])}
+        self._in_milliseconds = {i for i in free if _is_in_milliseconds(free[i])}
         is_open = self.start is not None and self.end is None
         if is_open and any(re.match(r"(dur|duration|length)\b", each) for each in free.values()):
             raise UsageError(
                 "it has a start and a duration, which may be the file's; add a column end"
             )
         self.doubtful = {
-            at: _NUMBERS if _hints_at_time(heading) else _CLOCK
-            for at, heading in free.items()
-            if None in (self.start, self.end) and not (edges[at] or _OF_THE_WHOLE.search(heading))
+            i: _NUMBERS if _hints_at_time(heading) else _CLOCK
+            for i, heading in free.items()
+            if None in (self.start, self.end) and not (edges[i] or _OF_THE_WHOLE.search(heading))
         }
-        """By place, the other columns, and what a time would look like in each."""
+        """By index, the other columns, and what a time would look like in each."""
 
     def times(self, row: Sequence[Any]) -> tuple[Any, Any]:
         """The start and the end, as they are written. None for an empty cell."""
-        for at, form in self.doubtful.items():
-            if at < len(row) and _is_time(row[at], form):
+        for i, form in self.doubtful.items():
+            if i < len(row) and _is_time(row[i], form):
                 raise UsageError(
-                    f"the column {self._cells[at][:40]!r} holds times, such as "
-                    f"{str(row[at])[:20]}, and it is unclear of what; give seconds in columns "
+                    f"the column {self._cells[i][:40]!r} holds times, such as "
+                    f"{str(row[i])[:20]}, and it is unclear of what; give seconds in columns "
                     "headed start and end, which may be empty"
                 )
         return self._cell(row, self.start), self._cell(row, self.end)
 
-    def _cell(self, row: Sequence[Any], at: int | None) -> Any:
-        cell = None if at is None or at >= len(row) or row[at] == "" else row[at]
-        if cell is None or at not in self._in_milliseconds or isinstance(cell, time | timedelta):
+    def _cell(self, row: Sequence[Any], i: int | None) -> Any:
+        cell = None if i is None or i >= len(row) or row[i] == "" else row[i]
+        if cell is None or i not in self._in_milliseconds or isinstance(cell, time | timedelta):
             return cell
         with suppress(TypeError, ValueError):
             return float(cell) / 1000
         return f"{cell} ms"  # which its row is then refused for
 
     def _column(self, edge: str, edges: dict[int, str | None], free: dict[int, str]) -> int | None:
-        found = [at for at, own in edges.items() if own == edge]
-        found = [at for at in found if free[at] == edge] or found
+        found = [i for i, own in edges.items() if own == edge]
+        found = [i for i in found if free[i] == edge] or found
         # Annotation tools such as ELAN write one time in several forms.
-        subjects = {re.split(r"\b(?:hh|mm|ss|ms|msec|sec)\b", free[at])[0] for at in found}
-        if len(subjects) > 1 or len({free[at] for at in found}) < len(found):
-            first, second = (self._cells[at] for at in found[:2])
+        subjects = {re.split(r"\b(?:hh|mm|ss|ms|msec|sec)\b", free[i])[0] for i in found}
+        if len(subjects) > 1 or len({free[i] for i in found}) < len(found):
+            first, second = (self._cells[i] for i in found[:2])
             raise UsageError(f"the {edge} could be {first!r} or {second!r}")
         return found[0] if found else None
 

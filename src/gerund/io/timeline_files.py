@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from gerund.errors import UsageError, VideoError, cause, require, unknown
 from gerund.files import File, atomic_write
-from gerund.io.timeline_plot import picture
+from gerund.io.timeline_plot import plot
 from gerund.messages import notice, printable
 from gerund.results import Segment, Timeline
 from gerund.video.container import open_container
@@ -35,7 +35,7 @@ def save(timelines: Timeline | Iterable[Timeline], file: File) -> None:
         raise unknown("ending", path.suffix, [f".{each}" for each in (*_TEXTS, "png")])
     with atomic_write(path.resolve()) as partial:
         if kind == "png":
-            picture(given).save(partial, "PNG")
+            plot(given).save(partial, "PNG")
         else:
             partial.write_text("".join(as_text(given, kind)), "utf-8", newline="")
 

@@ -44,7 +44,7 @@ def check_count(videos: int) -> None:
         raise UsageError(f"a picture shows up to {MAX_VIDEOS} videos, and these are {videos:,}")
 
 
-def picture(timelines: Sequence[Timeline]) -> Image.Image:
+def plot(timelines: Sequence[Timeline]) -> Image.Image:
     check_count(len(timelines))
     panels = [_panel(each) for each in timelines]
     whole, top = Image.new("RGB", (_WIDTH, sum(each.height for each in panels) or 1), "white"), 0

@@ -1,4 +1,4 @@
-"""A pretrained model that answers a question about a picture, in one sentence."""
+"""A pretrained model that answers a question about a frame, in one sentence."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -19,9 +19,9 @@ MAX_TOKENS = 32
 PLACEHOLDER, END = "<image>", "<end_of_utterance>"
 
 
-def prompt_text(question: str, picture_tokens: int) -> str:
-    """SmolVLM's chat template, for one picture that is not split into tiles."""
-    picture = f"<global-img>{PLACEHOLDER * picture_tokens}"
+def prompt_text(question: str, frame_tokens: int) -> str:
+    """SmolVLM's chat template, for one frame that is not split into tiles."""
+    picture = f"<global-img>{PLACEHOLDER * frame_tokens}"
     edge = "<fake_token_around_image>"
     return f"<|im_start|>User:{edge}{picture}{edge}{question}{END}\nAssistant:"
 
@@ -36,9 +36,9 @@ class Captioner(Runner):
         super().__init__(model, engine, store)
         self._tokenizer = once(lambda: read_tokenizer(self.tokenizer_folder()))
 
-    def answer(self, pictures: Pixels, questions: Sequence[str]) -> list[str]:
-        """A question a picture. The likeliest token is taken, so the words are always the same."""
-        talks, seen = self._start(self._see(pictures), questions)
+    def answer(self, frames: Pixels, questions: Sequence[str]) -> list[str]:
+        """Asks one question of each frame. It takes the likeliest token, so answers repeat."""
+        talks, seen = self._start(self._see(frames), questions)
         rows, heads, width = self.model.spec.past
         # Of one size throughout, since OpenVINO builds new kernels for each shape that it meets.
         room, known = max(len(talk.prompt) for talk in talks) + MAX_TOKENS, 0
@@ -58,10 +58,10 @@ class Captioner(Runner):
                     talk.answer.append(int(token[0]))
         return [" ".join(self._tokenizer().decode(talk.answer).split()) for talk in talks]
 
-    def _see(self, pictures: Pixels) -> Floats:
-        """This is most of the cost, so a still picture is looked at once."""
-        is_new = np.array([True, *(pictures[1:] != pictures[:-1]).any(axis=(1, 2, 3))])
-        seen: Floats = self.run("pictures", pictures[is_new])[0][is_new.cumsum() - 1]
+    def _see(self, frames: Pixels) -> Floats:
+        """This is most of the cost, so a still frame is looked at once."""
+        is_new = np.array([True, *(frames[1:] != frames[:-1]).any(axis=(1, 2, 3))])
+        seen: Floats = self.run("pictures", frames[is_new])[0][is_new.cumsum() - 1]
         return seen
 
     def _start(self, seen: Floats, questions: Sequence[str]) -> tuple[list[_Talk], Floats]:

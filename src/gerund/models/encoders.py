@@ -1,21 +1,27 @@
-"""The models that embed: a dual encoder of frames and text, and the paper's sentence encoder."""
+"""The models that embed: a dual encoder of frames and text, and the paper's sentence encoder.
+
+What they make of a text is computed once, on every core, and is then read from the store.
+"""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
+import xxhash
 
 from gerund.linalg import Floats, Pixels, unit
+from gerund.messages import progress
 from gerund.models.backends.base import Engine
 from gerund.models.pool import Role, Runner
 from gerund.models.spec import Model
-from gerund.models.text_cache import stored_groups, stored_vectors
 from gerund.models.tokenizer import Tokenize, load_tokenizer, read_tokenizer
 from gerund.store import Store
-from gerund.threads import once
+from gerund.threads import all_cores, once
 from gerund.video.transforms import distinct_frames
+
+Texts = TypeVar("Texts")
 
 Prompts = tuple[str, ...]
 
@@ -32,23 +38,65 @@ Mapper: TypeAlias = Callable[
 ]
 
 
+def stored_vectors(
+    runner: Runner, inputs: Mapping[str, Texts], compute: Callable[[Texts], Floats], task: str
+) -> dict[str, Floats]:
+    """One flat vector for each of the inputs, by the text that it is stored under."""
+    stored = {text: runner.store.text_vector(runner.key, text) for text in inputs}
+    vectors = {text: vector for text, vector in stored.items() if vector is not None}
+    if new := [text for text in inputs if text not in vectors]:
+        with all_cores() as pool:
+            computed = pool.map(compute, [inputs[text] for text in new])
+            for text, vector in zip(
+                new, progress(computed, task, "actions", len(new)), strict=True
+            ):
+                vectors[text] = vector.ravel()
+                if runner.stores_texts:
+                    runner.store.put_text_vector(runner.key, text, vector)
+    return vectors
+
+
+def stored_groups(
+    runner: Runner, groups: Sequence[Sequence[str]], embed: Callable[[Sequence[str]], Floats]
+) -> list[Floats]:
+    """For each group, a row a text. It is embedded alone, so it never depends on the others."""
+    keys = [digest("sentences", group) for group in groups]
+    inputs = {key: group for key, group in zip(keys, groups, strict=True) if group}
+    found = stored_vectors(runner, inputs, embed, "Reading the actions")
+    nothing = np.zeros((0, 0), np.float32)
+    return [found[key].reshape(len(inputs[key]), -1) if key in inputs else nothing for key in keys]
+
+
+def stored_vector(runner: Runner, text: str, compute: Callable[[], Floats]) -> Floats:
+    if (vector := runner.store.text_vector(runner.key, text)) is None:
+        runner.store.put_text_vector(runner.key, text, vector := compute().ravel())
+    return vector
+
+
+def digest(purpose: str, *inputs: object) -> str:
+    """A short text to store a vector under, where its inputs may be long."""
+    return f"{purpose}:{xxhash.xxh3_128_hexdigest(json.dumps(inputs).encode())}"
+
+
 class DualEncoder(Runner):
+    """Embeds frames and text in one space, as CLIP, SigLIP and X-CLIP do."""
+
     def __init__(self, model: Model, engine: Engine, store: Store | None = None) -> None:
         super().__init__(model, engine, store)
         self._tokenizer = once(self._load_tokenizer)
 
     def embed_frames(self, batch: Pixels) -> Floats:
-        """A unit vector for each picture, or for each clip."""
+        """A unit vector for each frame, or for each clip."""
         return unit(self.run("pictures", batch)[0])
 
-    def embed_span(self, pictures: Pixels) -> Floats:
-        """A row for each of a span's pictures, or from a video model one for them all."""
+    def embed_span(self, frames: Pixels) -> Floats:
+        """A row for each of a span's frames, or from a video model one for them all."""
         if self.model.spec.clip_length:
-            return self.embed_frames(pictures[np.newaxis])
+            return self.embed_frames(frames[np.newaxis])
         if not self.static_int8:
-            return self.embed_frames(pictures)
-        is_new = distinct_frames(pictures, _UNCHANGED)
-        return np.asarray(self.embed_frames(pictures[is_new])[is_new.cumsum() - 1])
+            return self.embed_frames(frames)
+        is_new = distinct_frames(frames, _UNCHANGED)
+        return np.asarray(self.embed_frames(frames[is_new])[is_new.cumsum() - 1])
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -84,6 +132,8 @@ class DualEncoder(Runner):
 
 
 class SentenceEncoder(Runner):
+    """The paper's s(.): a paraphrase model that turns a text into a unit vector."""
+
     def __init__(self, model: Model, engine: Engine, store: Store | None = None) -> None:
         super().__init__(model, engine, store)
         self._tokenizer = once(lambda: read_tokenizer(self.tokenizer_folder(), model.spec.tokens))
@@ -103,15 +153,15 @@ class SentenceEncoder(Runner):
         return stored_groups(self, groups, self.embed)
 
     def _embed_rows(self, rows: Sequence[Tokens], each: Mapper) -> Floats:
-        by_length = sorted(range(len(rows)), key=lambda at: len(rows[at]))
-        batches = list(_batches(rows[at] for at in by_length))
+        by_length = sorted(range(len(rows)), key=lambda i: len(rows[i]))
+        batches = list(_batches(rows[i] for i in by_length))
         vectors: Floats = np.concatenate(list(each(self._embed_batch, batches)))
         return vectors[np.argsort(by_length)]
 
     def _embed_batch(self, rows: list[Tokens]) -> Floats:
         tokens, mask = np.zeros((2, len(rows), len(rows[-1])), np.int64)
-        for at, row in enumerate(rows):
-            tokens[at, : len(row)], mask[at, : len(row)] = row, 1
+        for i, row in enumerate(rows):
+            tokens[i, : len(row)], mask[i, : len(row)] = row, 1
         return self.run("sentences", tokens, mask)[0]
 
 

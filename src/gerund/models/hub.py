@@ -58,11 +58,13 @@ def model_folder(model: Model, needed: str = "") -> Path:
 
 
 def is_at_hand(model: Model) -> bool:
-    if model.is_local:
-        return True
+    return model.is_local or _downloaded(model) is not None
+
+
+def _downloaded(model: Model) -> Path | None:
     disable_hub_telemetry()
     config = _cached(model.source, CONFIG_FILE, model.revision)
-    return config is not None and not missing_file(config.parent, model.kind)
+    return config.parent if config and not missing_file(config.parent, model.kind) else None
 
 
 @cache
@@ -93,9 +95,8 @@ def _snapshot(model: Model) -> Path:
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
     with _explained(model.source):
-        config = _cached(model.source, CONFIG_FILE, model.revision)
-        if config and not missing_file(config.parent, model.kind):
-            return config.parent
+        if folder := _downloaded(model):
+            return folder
         _remove_abandoned_downloads(model.source)
         wanted = [*NEEDED_FILES[model.kind], *_ALSO_WANTED]
         with disable_progress_bars():

@@ -13,7 +13,8 @@ from gerund.errors import ModelError, UsageError
 from gerund.files import File
 from gerund.io.language import ENGLISH
 from gerund.linalg import Array, Floats
-from gerund.models.backends.base import Engine, Network, choose_engine
+from gerund.models.backends.base import Engine, Network
+from gerund.models.backends.devices import choose_engine
 from gerund.models.registry import find_model
 from gerund.models.spec import Kind, Model, Tower
 from gerund.store import Store
@@ -76,7 +77,7 @@ class ModelPool:
 
     def __init__(self, device: str, engine: str, store: Store) -> None:
         self.engine = cache(partial(choose_engine, device, engine))
-        """It takes whether fp32 is needed."""
+        """Gives the engine, from whether fp32 is needed."""
         self._store = store
         self._runners: dict[tuple[Model, Engine], Runner] = {}
         self.keeps_text_towers = False

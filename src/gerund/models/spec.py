@@ -28,7 +28,7 @@ NEEDED_FILES: dict[Kind, tuple[str, ...]] = {
     "embedder": (CONFIG_FILE, TOKENIZER_FILE),
     "captioner": (CONFIG_FILE, TOKENIZER_FILE),
 }
-"""Besides the weights, to run a model whose blueprint is known."""
+"""Besides the weights, to run a model whose spec is known."""
 
 # With the text length that their configurations leave unsaid.
 _DUAL_FAMILIES = {"siglip": 64, "clip": 77, "xclip": 77}
@@ -44,7 +44,7 @@ class ModelSpec:
     kind: Kind
     framing: Framing = Framing(0, "squash")  # noqa: RUF009
     margin: int = 0
-    """Pixels cut from each edge of the framed picture."""
+    """Pixels cut from each edge of the framed frame."""
     mean: tuple[float, ...] = ()
     std: tuple[float, ...] = ()
     clip_length: int | None = None
@@ -65,13 +65,15 @@ class ModelSpec:
 
     @property
     def frame_shape(self) -> tuple[int, ...]:
-        """Of one input to the picture tower."""
-        picture = (self.framing.side, self.framing.side, 3)
-        return (self.clip_frames, *picture) if self.clip_frames else picture
+        """Of one input to the frame tower."""
+        frame = (self.framing.side, self.framing.side, 3)
+        return (self.clip_frames, *frame) if self.clip_frames else frame
 
 
 @dataclass(frozen=True)
 class Model:
+    """One exact version of a model, and what is known of it without loading its weights."""
+
     source: str
     """A hub id, or the absolute path of a folder."""
     revision: str
@@ -82,7 +84,7 @@ class Model:
     """Action data sets whose labels it was trained on. It is not zero-shot on their classes."""
     is_english_only: bool = False
     static_int8: bool = False
-    """Whether OpenVINO runs it with fixed int8 ranges, less padding and no unchanged pictures.
+    """Whether OpenVINO runs it with fixed int8 ranges, less padding and no unchanged frames.
 
     That gives other numbers, so it is only for models whose accuracy was measured that way.
     """

@@ -10,7 +10,15 @@ import numpy as np
 
 from gerund.descriptors.fitted import Calibration
 from gerund.io.actions import NONE
-from gerund.linalg import Array, Floats, log_sigmoid, log_softmax, log_sum_exp, softmax, unit
+from gerund.linalg import (
+    Array,
+    Floats,
+    log_softmax,
+    log_sum_exp,
+    sigmoid,
+    softmax,
+    unit,
+)
 from gerund.scoring.adapter import FewShotAdapter
 from gerund.scoring.ensemble import (
     FittedEnsemble,
@@ -36,7 +44,7 @@ _WINDOWS_AT_ONCE = 256
 class StandIns(NamedTuple):
     """Background phrases that stand in for names which mean nothing to the models."""
 
-    places: list[int]
+    indices: list[int]
     fitted: FittedEnsemble
     """Fitted to those actions alone, as their examples describe them."""
 
@@ -46,18 +54,16 @@ class Examples:
     """A user's example clips, pooled, with their labels."""
 
     labels: Array
-    """The place of each one's action, or `NONE`."""
+    """The index of each one's action, or `NONE`."""
     pooled: Pooled
     stand_ins: StandIns | None = None
 
     def only(self, actions: Sequence[int]) -> "Examples":
-        """For a shorter list of actions, given by their places in rising order."""
+        """For a shorter list of actions, given by their indices in rising order."""
         kept = np.flatnonzero(np.isin(self.labels, [*actions, NONE]))
         labels = self.labels[kept]
-        return Examples(
-            np.where(labels == NONE, NONE, np.searchsorted(actions, labels)),
-            self.pooled.take(kept.tolist()),
-        )
+        labels = np.where(labels == NONE, NONE, np.searchsorted(actions, labels))
+        return Examples(labels, self.pooled.take(kept.tolist()))
 
 
 class Classifier:
@@ -73,18 +79,13 @@ class Classifier:
         examples: Examples | None = None,
         calibration: Calibration | None = None,
     ) -> None:
-        self.fitted = fitted
-        self.calibration = calibration or calibration_for(
-            fitted.method.open_set_members, fitted.actions.language
-        )
+        self.fitted, members = fitted, fitted.method.open_set_members
+        self.calibration = calibration or calibration_for(members, fitted.actions.language)
         self.adapter: FewShotAdapter | None = None
         self.stand_ins: tuple[list[int], Classifier] | None = None
-        if examples is not None and examples.stand_ins and fitted.method.open_set_members:
-            places, helper = examples.stand_ins
-            self.stand_ins = (
-                places,
-                Classifier(helper.only([t.descriptor for t in fitted.method.terms])),
-            )
+        if examples is not None and examples.stand_ins and members:
+            indices, helper = examples.stand_ins
+            self.stand_ins = indices, Classifier(helper.only(fitted.method.names))
         if examples is not None and len(examples.labels):
             logits = self.predict_proba(examples.pooled).helped_logits
             vectors = self.vectors(examples.pooled)
@@ -96,18 +97,12 @@ class Classifier:
     ) -> "Probabilities":
         """`by_descriptor` spares scoring again, and may hold those of other descriptors too."""
         by_descriptor = by_descriptor or self.fitted.score(pooled)
-        return Probabilities(
-            self,
-            pooled,
-            {t.descriptor: by_descriptor[t.descriptor] for t in self.fitted.method.terms},
-        )
+        return Probabilities(self, pooled, {n: by_descriptor[n] for n in self.fitted.method.names})
 
     def vectors(self, pooled: Pooled) -> Floats:
         """Those of all the descriptors, so joined that a cosine is the weighted mean of theirs."""
-        terms = self.fitted.method.terms
-        return unit(
-            np.hstack([t.weight**0.5 * self.fitted.vectors(t.descriptor, pooled) for t in terms])
-        )
+        weights = {term.descriptor: term.weight**0.5 for term in self.fitted.method.terms}
+        return unit(np.hstack([w * self.fitted.vectors(n, pooled) for n, w in weights.items()]))
 
     @cached_property
     def open_set_reader(self) -> OpenSetReader:
@@ -144,32 +139,32 @@ class Probabilities:
 
     @cached_property
     def whole_probs(self) -> Array:
-        """Videos x actions: the chance that it is the one, from the video as a whole."""
+        """Videos x actions: the probability that it is the one, from the video as a whole."""
         return np.asarray(self._whole_closed_set * self._whole_presence[:, np.newaxis])
 
     @cached_property
     def probs(self) -> Array:
-        """The same, or the chance that it is the one of some part."""
+        """The same, or the probability that it is the one of some part."""
         return _with_parts(self.whole_probs, self.window_probs)
 
     @cached_property
     def closed_set_probs(self) -> Array:
-        """Videos x actions: the chance of each, if the video shows one of them."""
+        """Videos x actions: the probability of each, if the video shows one of them."""
         closed_set = self._whole_closed_set.copy()
-        for at in self.pooled.windows:
-            closed_set[at] = self.probs[at] / self.probs[at].sum()
+        for i in self.pooled.windows:
+            closed_set[i] = self.probs[i] / self.probs[i].sum()
         return closed_set
 
     @cached_property
     def presence(self) -> Array:
-        """For each video, the chance that it shows one of the actions."""
+        """For each video, the probability that it shows one of the actions."""
         return np.asarray(np.maximum(self._whole_presence, self.probs.max(axis=1)))
 
     @cached_property
     def multilabel_probs(self) -> Array:
-        """Videos x actions: the chance of each, where several may happen at once."""
+        """Videos x actions: the probability of each, where several may happen at once."""
         odds = log_odds(self._classifier.calibration.multilabel, self.multilabel_features)
-        probs = np.exp(log_sigmoid(odds + self.logit_offsets))
+        probs = sigmoid(odds + self.logit_offsets)
         whole = probs.clip(self.whole_probs, self._whole_presence[:, np.newaxis])
         (head, *_), best = self._classifier.fitted.heads.values(), whole.max(axis=1, keepdims=True)
         whole = np.where(head.broader_than(whole.argmax(axis=1)), best, whole)
@@ -178,26 +173,24 @@ class Probabilities:
     @property
     def multilabel_features(self) -> Regressors:
         logits, (head, *_) = self.fused.logits, self._classifier.fitted.heads.values()
-        return multilabel_features(
-            log_softmax(logits), self.open_set, head.closeness_to(logits.argmax(axis=1))
-        )
+        closeness = head.closeness_to(logits.argmax(axis=1))
+        return multilabel_features(log_softmax(logits), self.open_set, closeness)
 
     @cached_property
     def logits(self) -> Array:
         """From the names alone: of each action, and last of "none of these", which is 0."""
-        odds = presence_log_odds(
-            self._classifier.calibration, self.open_set, self._log_closed_set.shape
-        )
+        calibration, shape = self._classifier.calibration, self._log_closed_set.shape
+        odds = presence_log_odds(calibration, self.open_set, shape)
         return np.column_stack([self._log_closed_set + odds[:, np.newaxis], np.zeros(len(odds))])
 
     @cached_property
     def helped_logits(self) -> Array:
-        """A stand-in takes its chance from "none of these" alone, and never from another action."""
+        """A stand-in takes probability from "none of these" alone, never from another action."""
         if self._classifier.stand_ins is None:
             return self.logits
-        places, helper = self._classifier.stand_ins
+        indices, helper = self._classifier.stand_ins
         taken, logits = log_softmax(helper.predict_proba(self.pooled).logits), self.logits.copy()
-        logits[:, places] = np.logaddexp(logits[:, places], taken[:, :-1])
+        logits[:, indices] = np.logaddexp(logits[:, indices], taken[:, :-1])
         logits[:, :-1] -= taken[:, -1:]
         return logits
 
@@ -211,7 +204,7 @@ class Probabilities:
         return np.asarray(added[:, :-1] - added[:, -1:])
 
     def _of_windows(self, probs_of: Callable[["Probabilities"], Array]) -> dict[int, Array]:
-        """The windows of all the videos are judged in a row, a bounded number at a time."""
+        """The windows of all the videos are scored in a row, a bounded number at a time."""
         if not self.pooled.windows:
             return {}
         videos = self.pooled.windows.values()
@@ -234,9 +227,7 @@ class Probabilities:
 
     @cached_property
     def _whole_presence(self) -> Array:
-        return np.asarray(
-            np.exp(log_sigmoid(log_sum_exp(self.logits[:, :-1] + self.logit_offsets)))
-        )
+        return sigmoid(log_sum_exp(self.logits[:, :-1] + self.logit_offsets))
 
     @cached_property
     def _log_closed_set(self) -> Array:
@@ -245,6 +236,6 @@ class Probabilities:
 
 def _with_parts(whole: Array, of_windows: Mapping[int, Array]) -> Array:
     probs = whole.copy()
-    for at, own in of_windows.items():
-        probs[at] = np.maximum(whole[at], pool_probs(own))
+    for i, own in of_windows.items():
+        probs[i] = np.maximum(whole[i], pool_probs(own))
     return probs

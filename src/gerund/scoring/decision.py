@@ -1,6 +1,11 @@
-"""From chances to answers."""
+"""Turns probabilities into answers, and those of windows into segments.
 
+Segments do not flicker, and their boundaries lie on cuts where there are any.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,24 +15,29 @@ from gerund.io.actions import NONE, ActionList
 from gerund.linalg import Array
 from gerund.scoring.classifier import Probabilities
 from gerund.scoring.methods import Method
-from gerund.scoring.segmentation import segments_of
+from gerund.scoring.pooling import PooledWindows
+from gerund.video.sampling import Span
 
 USUAL_STRICTNESS = 0.5
+
+_FLOOR = 0.02  # of a probability, so that no single window can veto an action
+_BRIDGED_SECONDS = 0.5
+USUAL_MIN_DURATION = 1.0
 
 
 class Answers(NamedTuple):
     """What a `DecisionRule` makes of some videos."""
 
     actions: Array
-    """For each video the place of its action, or `NONE`."""
+    """For each video the index of its action, or `NONE`."""
     scores: Array
-    """The chance that each answer is right. NaN where no descriptor had a vote."""
+    """The probability that each answer is right. NaN where no descriptor had a vote."""
     probs: Array
     """Videos x actions."""
     presence: Array
-    """For each video, the chance that it shows any of the actions."""
+    """For each video, the probability that it shows any of the actions."""
     found: dict[int, dict[int, float]]
-    """By a video's place, the actions that its timeline has, each with its best score there."""
+    """By a video's index, the actions that its timeline has, each with its best score there."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +45,7 @@ class DecisionRule:
     """Chooses each video's answer: its likeliest action, or "none of these"."""
 
     strictness: float = USUAL_STRICTNESS
-    """An action is named where the chance that the video shows any is at least this."""
+    """An action is named where the probability that the video shows any is at least this."""
     is_forced: bool = False
     is_multi_label: bool = False
 
@@ -47,11 +57,11 @@ class DecisionRule:
             probs, presence = predicted.probs.copy(), predicted.presence.copy()
             found = self._found(predicted)
         likeliest = closed_set.argmax(axis=1)
-        for at, own in found.items():
-            places = [*own]
-            probs[at, places] = np.maximum(probs[at, places], [*own.values()])
-            likeliest[at] = probs[at].argmax()
-            presence[at] = max(presence[at], probs[at].max(), self.strictness)
+        for i, own in found.items():
+            indices = [*own]
+            probs[i, indices] = np.maximum(probs[i, indices], [*own.values()])
+            likeliest[i] = probs[i].argmax()
+            presence[i] = max(presence[i], probs[i].max(), self.strictness)
         has_vote, is_present = closed_set.any(axis=1), presence >= self.strictness
         scores = np.where(is_present, probs.max(axis=1), 1 - presence)
         return Answers(
@@ -66,9 +76,9 @@ class DecisionRule:
         """Pooling alone would lose a brief action among the many windows of a long video."""
         probs = predicted.window_multilabel_probs if self.is_multi_label else predicted.window_probs
         found: dict[int, dict[int, float]] = {}
-        for at, pooled in predicted.pooled.windows.items():
-            for run in segments_of(pooled, probs[at], self):
-                own = found.setdefault(at, {})
+        for i, pooled in predicted.pooled.windows.items():
+            for run in segments_of(pooled, probs[i], self):
+                own = found.setdefault(i, {})
                 own[run.state] = max(own.get(run.state, 0), run.prob)
         return found
 
@@ -101,3 +111,198 @@ def rule_for(
             f"the strictness must be above 0 and below 1, as 0.8 is, not {strictness!r}"
         )
     return DecisionRule(float(strictness), is_forced, is_multi_label)
+
+
+class StateRun(NamedTuple):
+    """A range of time that is spent in one state."""
+
+    state: int
+    start: float
+    end: float
+    prob: float
+    """The mean over its time."""
+
+
+@dataclass(eq=False)
+class _Link:
+    run: StateRun | None
+    before: "_Link | None"
+    depth: int
+
+
+class Viterbi:
+    """An online Viterbi decoder, in which every change of state costs the same.
+
+    It gives a run out as soon as all paths agree on it, so a video of any length can be streamed.
+    """
+
+    def __init__(self, states: int) -> None:
+        self._given = _Link(None, None, 0)
+        self._scores, self._starts, self._sums = np.zeros((3, states))
+        self._pasts = np.full(states, self._given, object)
+        self._now = 0.0
+
+    def step(self, end: float, gains: Array, probs: Array, cost: float) -> None:
+        """Goes on to `end`. `cost` is that of a change at the start of this step."""
+        best = int(self._scores.argmax())
+        changing = self._scores < self._scores[best] - cost
+        if changing.any():
+            self._pasts[changing] = self._ended(best)
+            self._scores[changing] = self._scores[best] - cost
+            self._starts[changing], self._sums[changing] = self._now, 0
+        self._scores += gains
+        self._sums += probs * (end - self._now)
+        self._now = end
+
+    def settled(self) -> list[StateRun]:
+        links = set(self._pasts)
+        while len(links) > 1:
+            links.remove(latest := max(links, key=lambda link: link.depth))
+            links.add(latest.before)
+        return self._give(links.pop())
+
+    def next_run(self) -> tuple[float, float]:
+        """When the first run that is not given out starts, and the soonest that it may end."""
+        soonest = self._now
+        for link in set(self._pasts):
+            while link is not self._given:
+                soonest, link = min(soonest, link.run.end), link.before
+        return self._given.run.end if self._given.run else 0, soonest
+
+    def finish(self) -> list[StateRun]:
+        return self._give(self._ended(int(self._scores.argmax()))) if self._now else []
+
+    def _ended(self, state: int) -> _Link:
+        start, past = float(self._starts[state]), self._pasts[state]
+        run = StateRun(state, start, self._now, float(self._sums[state]) / (self._now - start))
+        return _Link(run, past, past.depth + 1)
+
+    def _give(self, last: _Link) -> list[StateRun]:
+        runs, link = [], last
+        while link is not self._given and link.run and link.before:
+            runs.append(link.run)
+            link = link.before
+        self._given, last.before = last, None
+        return runs[::-1]
+
+
+class Costs(NamedTuple):
+    """Of a change of action, in log-odds times seconds."""
+
+    in_a_shot: float
+    at_a_cut: float
+
+
+COSTS = Costs(in_a_shot=2, at_a_cut=0.5)
+"""`benchmarks/timeline.py --costs` compares them with others."""
+
+
+class Window(NamedTuple):
+    span: Span
+    cuts: Sequence[float]
+    probs: Array | None
+    """Of each action. None where nothing could be seen."""
+
+
+class Segmenter:
+    """Joins scored windows into segments. A segment is a run whose state is its action's index."""
+
+    def __init__(self, actions: int, rule: DecisionRule, min_duration: float, costs: Costs) -> None:
+        self._actions, self._rule, self._costs = actions, rule, costs
+        self._min_duration, self._ends_on_a_cut = min_duration, False
+        # With several at once, each action is on or off by itself. "None" is the last state.
+        sizes = [2] * actions if rule.is_multi_label else [actions + 1]
+        self._chains = [Viterbi(size) for size in sizes]
+        self._held: dict[int, StateRun] = {}
+
+    def add(self, windows: Iterable[Window]) -> list[StateRun]:
+        """The segments that are now settled."""
+        for window in windows:
+            self._add(window)
+        done = self._tidied([chain.settled() for chain in self._chains])
+        for chain, held in [*self._held.items()]:
+            start, soonest_end = self._chains[chain].next_run()
+            if start == held.end and soonest_end - start > _BRIDGED_SECONDS:
+                done += self._long_enough([self._held.pop(chain)])
+        return done
+
+    def finish(self) -> list[StateRun]:
+        last = self._tidied([chain.finish() for chain in self._chains])
+        return sorted([*last, *self._long_enough(self._held.values())], key=_start)
+
+    def _add(self, window: Window) -> None:
+        start, end = window.span.start_ms / 1000, window.span.end_ms / 1000
+        probs, evidence = self._evidence(window.probs)
+        for first, last in pairwise([start, *(c for c in window.cuts if start < c < end), end]):
+            # A window that is shared by several shots says little about any one of them.
+            weight = (last - first) * ((last - first) / (end - start)) ** 2
+            is_cut = first > start or self._ends_on_a_cut
+            cost = self._costs.at_a_cut if is_cut else self._costs.in_a_shot
+            for chain, gains, own in zip(self._chains, weight * evidence, probs, strict=True):
+                chain.step(last, gains, own, cost)
+        self._ends_on_a_cut = end in window.cuts
+
+    def _evidence(self, probs: Array | None) -> tuple[Array, Array]:
+        """Chains x states, twice. The best state is the one that `label` would answer."""
+        is_forced = self._rule.is_forced and probs is not None and probs.any()
+        probs = np.zeros(self._actions) if probs is None else probs
+        rows = probs[:, np.newaxis] if self._rule.is_multi_label else probs[np.newaxis]
+        presence = rows.sum(axis=1, keepdims=True).clip(max=1)
+        odds = self._rule.strictness / (1 - self._rule.strictness)
+        actions = presence * rows / rows.max(axis=1, keepdims=True).clip(min=1e-30)
+        states = np.hstack([actions, odds * (1 - presence)])
+        evidence = np.log(states / states.max(axis=1, keepdims=True) + _FLOOR)
+        if is_forced:
+            evidence[:, -1] = -1e6
+        return np.hstack([rows, 1 - presence]), evidence
+
+    def _tidied(self, by_chain: Sequence[Sequence[StateRun]]) -> list[StateRun]:
+        """A segment waits until it is clear that the same action does not go on at once."""
+        done = []
+        for chain, runs in enumerate(by_chain):
+            for run in runs:
+                is_none = run.state == (1 if self._rule.is_multi_label else self._actions)
+                run = run._replace(state=chain) if self._rule.is_multi_label else run
+                held = self._held.pop(chain, None)
+                if held and not is_none and held.state == run.state:
+                    self._held[chain] = _joined(held, run)
+                elif held and run.end - held.end <= _BRIDGED_SECONDS:
+                    self._held[chain] = held
+                else:
+                    done += [held] if held else []
+                    self._held |= {} if is_none else {chain: run}
+        return sorted(self._long_enough(done), key=_start)
+
+    def _long_enough(self, runs: Iterable[StateRun]) -> Iterator[StateRun]:
+        return (run for run in runs if round(run.end - run.start, 3) >= self._min_duration)
+
+
+def segments_of(pooled: PooledWindows, probs: Array, rule: DecisionRule) -> list[StateRun]:
+    """The segments of a timeline of these windows. Their times count from the first window."""
+    highest = probs.max(axis=0) if rule.is_multi_label else probs.sum(axis=1)
+    if pooled.cuts is None or highest.max() < rule.strictness:
+        return []
+    # Where each is on or off by itself, only those that are ever likely need be followed.
+    actions = np.arange(probs.shape[1])
+    actions = actions[highest >= rule.strictness] if rule.is_multi_label else actions
+    segmenter = Segmenter(len(actions), rule, USUAL_MIN_DURATION, COSTS)
+    origin = reached = pooled.spans[0].start_ms
+    windows = []
+    for (start, end), cuts, own in zip(pooled.spans, pooled.cuts, probs[:, actions], strict=True):
+        if reached < start:
+            windows.append(Window(Span(reached - origin, start - origin), (), None))
+        shifted = [round(cut - origin / 1000, 3) for cut in cuts]
+        windows.append(Window(Span(start - origin, end - origin), shifted, own))
+        reached = end
+    runs = segmenter.add(windows) + segmenter.finish()
+    return [run._replace(state=int(actions[run.state])) for run in runs]
+
+
+def _joined(first: StateRun, second: StateRun) -> StateRun:
+    lengths = [each.end - each.start for each in (first, second)]
+    prob = float(np.average([first.prob, second.prob], weights=lengths))
+    return StateRun(first.state, first.start, second.end, prob)
+
+
+def _start(run: StateRun) -> float:
+    return run.start

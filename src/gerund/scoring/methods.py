@@ -39,8 +39,12 @@ class Method:
     follows_authors: bool = False
     """Whether it runs the paper's own models, in fp32, and as its authors coded it."""
 
+    @property
+    def names(self) -> list[str]:
+        return [term.descriptor for term in self.terms]
+
     def has(self, descriptor: str) -> bool:
-        return any(term.descriptor == descriptor for term in self.terms)
+        return descriptor in self.names
 
     def only(self, descriptors: Collection[str]) -> "Method":
         return replace(self, terms=tuple(t for t in self.terms if t.descriptor in descriptors))
@@ -118,7 +122,7 @@ def _parse_part(text: str, method: str, known: Mapping[str, Method]) -> Method:
 
 
 def model_choices(method: Method, chosen: Mapping[str, File]) -> Mapping[str, File]:
-    """By role, the models that take the place of the default ones."""
+    """By role, the models that take the index of the default ones."""
     roles = dict.fromkeys(r.name for each in DESCRIPTORS.values() for r in each.capabilities.roles)
     for name in chosen:
         if name not in roles:

@@ -27,7 +27,10 @@ _UNCALIBRATED = Calibration(1, (), (), (), (), ())
 
 
 class OpenSetFeatures(NamedTuple):
-    """Each is in logits, for each video. It is None where the actions leave nothing to beat."""
+    """The evidence that a video shows any of the actions, as logits with one for each video.
+
+    A field is None where the actions leave no background phrase to beat.
+    """
 
     offered: Array | None
     """The lead of the actions, together, over the phrases that mean something else."""
@@ -40,13 +43,14 @@ class OpenSetFeatures(NamedTuple):
 
 
 class OpenSetReader:
+    """Compares pooled videos with the actions and with the phrases that mean something else."""
+
     def __init__(self, fitted: FittedEnsemble) -> None:
-        self._jury, self._heads = fitted, fitted.heads
+        self._fitted, self._heads = fitted, fitted.heads
         weights = {t.descriptor: t.weight for t in fitted.method.only(self._heads).terms}
         self._shares = {name: weight / sum(weights.values()) for name, weight in weights.items()}
-        self._negatives = negatives_of(
-            np.any([b.synonyms.any(axis=0) for b in self._heads.values()], axis=0)
-        )
+        synonyms = [head.synonyms.any(axis=0) for head in self._heads.values()]
+        self._negatives = negatives_of(np.any(synonyms, axis=0))
         self._blank, self._empty, cards = (
             self._negatives & vocabulary().under(each)
             for each in (NO_FOOTAGE, EMPTY_SCENE, TITLE_CARD)
@@ -54,10 +58,8 @@ class OpenSetReader:
         self._reader = next(iter(self._heads)) if cards.any() else None  # `motion` hardly reads.
 
     def __call__(self, pooled: Pooled) -> OpenSetFeatures:
-        vectors, weight = (
-            self._vectors(pooled),
-            self._jury.context.hyperparameters.presence_synonym_weight,
-        )
+        vectors = self._vectors(pooled)
+        weight = self._fitted.context.hyperparameters.presence_synonym_weight
         actions = {name: head.logits(vectors[name], weight) for name, head in self._heads.items()}
         background, offered = self._phrase_logits(vectors), log_sum_exp(self._mean(actions))
 
@@ -82,25 +84,27 @@ class OpenSetReader:
         """In the mean over the videos."""
         logits = self._phrase_logits(self._vectors(pooled)).mean(axis=0)
         negatives = np.flatnonzero(self._negatives)
-        return [vocabulary().names[at][0] for at in negatives[top(logits[negatives], count)]]
+        return [vocabulary().names[i][0] for i in negatives[top(logits[negatives], count)]]
 
     def _vectors(self, pooled: Pooled) -> dict[str, Array]:
-        return {name: self._jury.vectors(name, pooled) for name in self._heads}
+        return {name: self._fitted.vectors(name, pooled) for name in self._heads}
 
     def _phrase_logits(self, vectors: Mapping[str, Array]) -> Array:
-        return self._mean({name: b.phrase_logits(vectors[name]) for name, b in self._heads.items()})
+        return self._mean(
+            {name: head.phrase_logits(vectors[name]) for name, head in self._heads.items()}
+        )
 
     def _mean(self, logits: Mapping[str, Array]) -> Array:
         return np.asarray(sum(share * logits[name] for name, share in self._shares.items()))
 
 
-def calibration_for(open_set_members: Collection[str], language: str) -> Calibration:
+def calibration_for(members: Collection[str], language: str) -> Calibration:
     """That of these descriptors, or else of the choice that is most like them."""
-    if not open_set_members:
+    if not members:
         return _UNCALIBRATED
     known, wanted = (
         CALIBRATIONS["english" if language == ENGLISH else "foreign"],
-        set(open_set_members),
+        set(members),
     )
     if not any(wanted.intersection(names.split("+")) for names in known):
         known = CALIBRATIONS["english"]
@@ -111,25 +115,25 @@ def calibration_for(open_set_members: Collection[str], language: str) -> Calibra
     return known[max(known, key=likeness)]
 
 
-def gate_features(open_set: OpenSetFeatures, actions: int) -> dict[str, Regressors]:
+def gate_features(features: OpenSetFeatures, actions: int) -> dict[str, Regressors]:
     """A video must pass each gate. They are named as the fields of `Calibration`."""
     gates: dict[str, Regressors] = {
-        name: [sign] for name, sign in open_set._asdict().items() if sign is not None
+        name: [feature] for name, feature in features._asdict().items() if feature is not None
     }
-    if open_set.offered is not None:
+    if features.offered is not None:
         size = math.log(min(actions, _LONGEST_LIST))
-        gates["offered"] = [open_set.offered, size, size**2]
+        gates["offered"] = [features.offered, size, size**2]
     return gates
 
 
 def multilabel_features(
-    log_closed_set: Array, open_set: OpenSetFeatures, closeness: Array
+    log_closed_set: Array, features: OpenSetFeatures, closeness: Array
 ) -> Regressors:
     """For every action on its own: its lead over the background, and its lag behind the best.
 
-    `closeness` is to the best. Like actions are rivals, while unlike ones may both be there.
+    `closeness` is to the best. Like actions compete, while unlike ones may both be there.
     """
-    offered = _SUREST if open_set.offered is None else open_set.offered[:, np.newaxis]
+    offered = _SUREST if features.offered is None else features.offered[:, np.newaxis]
     lag = log_closed_set - log_closed_set.max(axis=1, keepdims=True)
     return [log_closed_set + offered, lag, closeness * (lag < 0), math.log(log_closed_set.shape[1])]
 
@@ -140,17 +144,17 @@ def log_odds(coefficients: Sequence[float], features: Regressors) -> Array:
 
 
 def presence_log_odds(
-    calibration: Calibration, open_set: OpenSetFeatures, shape: tuple[int, ...]
+    calibration: Calibration, features: OpenSetFeatures, shape: tuple[int, ...]
 ) -> Array:
     """That a video shows one of the actions. `shape` is videos x actions."""
     log_prob = np.full(shape[0], -math.exp(-_SUREST))
-    for gate, features in gate_features(open_set, shape[1]).items():
-        log_prob += log_sigmoid(log_odds(getattr(calibration, gate), features))
+    for gate, regressors in gate_features(features, shape[1]).items():
+        log_prob += log_sigmoid(log_odds(getattr(calibration, gate), regressors))
     return np.asarray(log_prob - np.log(-np.expm1(log_prob)))
 
 
 def pool_probs(probs: Array) -> Array:
-    """From windows x actions to each action's chance somewhere in the video.
+    """From windows x actions to each action's probability somewhere in the video.
 
     It is the root mean square of the odds. Like windows then give what one would, and the more
     windows there are, the surer a few must be: one of many is bound to look like something.

@@ -18,6 +18,7 @@ from gerund.io.text import blamed_on
 from gerund.messages import listed, notice, progress
 from gerund.scoring.classifier import Classifier, Examples, StandIns
 from gerund.scoring.ensemble import Ensemble, FittedEnsemble
+from gerund.scoring.open_set import OpenSetReader
 from gerund.scoring.pooling import Pooled
 from gerund.tasks.session import Session
 from gerund.types import Settings
@@ -32,7 +33,7 @@ _FEWEST = 3  # examples; one or two may be odd clips of a good name
 
 
 def find_examples(given: GivenExamples | None, actions: ActionList) -> dict[str, int]:
-    """For each clip, the place of its action, or `NONE`."""
+    """For each clip, the index of its action, or `NONE`."""
     if given is None:
         return {}
     found = (
@@ -68,7 +69,7 @@ def _in_mapping(
 ) -> Iterator[tuple[str, int]]:
     matcher = Matcher(actions)
     for name, paths in given.items():
-        label = NONE if name is None else matcher.place(name, repr(name))
+        label = NONE if name is None else matcher.index(name, repr(name))
         if label is None:
             raise UsageError(f"there are examples of {name!r}, which is not among the actions")
         yield from ((video, label) for path in distinct_paths(paths) for video in videos_in(path))
@@ -81,7 +82,7 @@ def _in_folder(folder: File, actions: ActionList) -> Iterator[tuple[str, int]]:
     for entry in entries:
         if not entry.is_dir():
             strays += [entry.name] * names_a_video(entry.name)
-        elif (label := matcher.place(entry.name, entry)) is not None or means_none(entry.name):
+        elif (label := matcher.index(entry.name, entry)) is not None or means_none(entry.name):
             labels[os.fspath(entry)] = NONE if label is None else label
         else:
             strays.append(entry.name)
@@ -101,26 +102,25 @@ def _in_folder(folder: File, actions: ActionList) -> Iterator[tuple[str, int]]:
             yield from ((video, label) for video in videos_in(path))
 
 
-def with_stand_ins(
-    examples: Examples | None, ensemble: Ensemble, fitted: FittedEnsemble, settings: Settings
-) -> Examples | None:
+def fit_with_examples(
+    ensemble: Ensemble, actions: ActionList, settings: Settings, examples: Examples | None
+) -> tuple[FittedEnsemble, Examples | None]:
     """A name that gets hardly any of its examples is helped by the phrases that suit them.
 
     Corrections are the very clips that a good name got wrong, so the name itself is never changed.
     """
-    if examples is None or not fitted.method.open_set_members:
-        return examples
-    phrases = {}
+    fitted, phrases = ensemble.fit(actions, settings), {}
+    if examples is None or not ensemble.method.open_set_members:
+        return fitted, examples
     for action in sorted(set(examples.labels.tolist()) - {NONE}):
-        places = np.flatnonzero(examples.labels == action).tolist()
-        if len(places) >= _FEWEST:
-            own = examples.pooled.take(places)
-            alone = Classifier(ensemble.fit(fitted.actions.only([action]), settings))
+        if len(indices := np.flatnonzero(examples.labels == action).tolist()) >= _FEWEST:
+            own = examples.pooled.take(indices)
+            alone = Classifier(ensemble.fit(actions.only([action]), settings))
             if np.median(alone.predict_proba(own).presence) < _HOPELESS:
-                phrases[action] = tuple(
-                    Classifier(fitted).open_set_reader.strongest_negatives(own, _PHRASES)
-                )
+                phrases[action] = tuple(OpenSetReader(fitted).strongest_negatives(own, _PHRASES))
     if not phrases:
-        return examples
-    described = replace(fitted.actions.only([*phrases]), sentences=tuple(phrases.values()))
-    return replace(examples, stand_ins=StandIns([*phrases], ensemble.fit(described, settings)))
+        return fitted, examples
+    helper = ensemble.fit(
+        replace(actions.only([*phrases]), sentences=(*phrases.values(),)), settings
+    )
+    return fitted, replace(examples, stand_ins=StandIns([*phrases], helper))

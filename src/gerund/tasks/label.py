@@ -74,9 +74,8 @@ class Labeller:
         if not (self.rule.is_multi_label or video in predicted.pooled.windows):
             return None
         answer, found = int(answers.actions[video]), answers.found.get(video, {})
-        probs = (predicted.multilabel_probs if self.rule.is_multi_label else predicted.probs)[
-            video
-        ].copy()
+        matrix = predicted.multilabel_probs if self.rule.is_multi_label else predicted.probs
+        probs = matrix[video].copy()
         probs[[*found]] = np.maximum(probs[[*found]], [*found.values()])
         others = (a for a in top(probs, 0) if probs[a] >= self.rule.strictness or a in found)
         present = () if answer == NONE else self._scored(dict.fromkeys([answer, *others]), probs)
@@ -88,14 +87,13 @@ class Labeller:
             prob = predicted.probs[0, answer] if self.rule.is_forced else score
             if prob > predicted.whole_probs[0, answer]:  # A window gave the answer.
                 best = int(predicted.window_probs[0][:, answer].argmax())
-                predicted = self.classifier.predict_proba(
-                    predicted.pooled.windows[0].pooled.take([best])
-                )
+                window = predicted.pooled.windows[0].pooled.take([best])
+                predicted = self.classifier.predict_proba(window)
         is_none = answer == NONE and not math.isnan(score)
         return explain(video, self.classifier, predicted, is_none)
 
-    def _scored(self, places: Iterable[int], probs: Array) -> tuple[Scored, ...]:
-        return tuple(Scored(self.actions[at], round(float(probs[at]), 4)) for at in places)
+    def _scored(self, indices: Iterable[int], probs: Array) -> tuple[Scored, ...]:
+        return tuple(Scored(self.actions[i], round(float(probs[i]), 4)) for i in indices)
 
     def _warning(self, video: PooledVideo) -> str | None:
         warnings = [video.warning] if video.warning else []

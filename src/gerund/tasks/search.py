@@ -14,7 +14,7 @@ from gerund.features.extractor import View
 from gerund.files import File, Files, distinct_paths
 from gerund.io.actions import query_list
 from gerund.io.clips import origins_of, source_stem
-from gerund.linalg import Array, Floats, log_sigmoid, unit
+from gerund.linalg import Array, Floats, sigmoid, unit
 from gerund.results import Hit, Hits
 from gerund.scoring.classifier import Classifier
 from gerund.scoring.ensemble import FittedEnsemble
@@ -117,9 +117,8 @@ class Shortlist:
             for peak, first, last in peaks(logits, self._floor, self._most_of_a_video):
                 rows, edges = slice(first, last + 1), (shard.first + first, shard.first + last)
                 exact = {name: each[rows].mean(axis=0) for name, each in shard.exact.items()}
-                found.append(
-                    Moment(peak, video, *edges, duration, shard.vectors(rows).sum(axis=0), exact)
-                )
+                vector = shard.vectors(rows).sum(axis=0)
+                found.append(Moment(peak, video, *edges, duration, vector, exact))
             found = heapq.nlargest(self._most_of_a_video, found, key=_merit)
         if found:
             self.moments = sorted([*self.moments, *found], key=_merit, reverse=True)[: self._size]
@@ -136,17 +135,17 @@ def peaks(logits: Array, floor: float, count: int) -> list[tuple[float, int, int
     """
     found: list[tuple[float, int, int]] = []
     left = logits.copy()
-    while len(found) < count and (peak := float(left[at := int(left.argmax())])) > floor:
-        low, high = _run_around(at, left >= peak - _DROP * abs(peak))
-        first = max(low, min(at - _LONGEST // 2, high + 1 - _LONGEST))
+    while len(found) < count and (peak := float(left[i := int(left.argmax())])) > floor:
+        low, high = _run_around(i, left >= peak - _DROP * abs(peak))
+        first = max(low, min(i - _LONGEST // 2, high + 1 - _LONGEST))
         found.append((peak, first, min(high, first + _LONGEST - 1)))
         left[max(low - 2, 0) : high + 3] = -np.inf
     return found
 
 
-def _run_around(at: int, is_inside: Array) -> tuple[int, int]:
+def _run_around(i: int, is_inside: Array) -> tuple[int, int]:
     outside = np.flatnonzero(~is_inside)
-    before, after = outside[outside < at], outside[outside > at]
+    before, after = outside[outside < i], outside[outside > i]
     return int(before.max(initial=-1)) + 1, int(after.min(initial=len(is_inside))) - 1
 
 
@@ -174,18 +173,10 @@ def search(
     Args:
         method: `default`, `fast`, `best`, or a sum that may name your own `descriptors`.
         keyframes_only: Whether to decode nothing but keyframes, with the method `fast`.
-        on_progress: Is told the share of the new footage that has been watched. What it raises
+        on_progress: It is told the share of the new footage that has been read. What it raises
             stops the search.
     """
-    config = Config(
-        method or ("fast" if keyframes_only else "default"),
-        language=language,
-        descriptors=descriptors,
-        models=models,
-        device=device,
-        engine=engine,
-        cache=cache,
-    )
+    config = Config.of(locals() | {"method": method or ("fast" if keyframes_only else "default")})
     with Session(config, keeps_models=True) as session:
         return search_in(session, session.method, query, videos, top, keyframes_only, on_progress)
 
@@ -230,15 +221,15 @@ def _best(query: Query, moments: Sequence[Moment], count: int) -> tuple[Hit, ...
     pairs = zip(moments, vectors, strict=True)
     cut = {each.video for each, own in pairs if _is_cut_from_another(each, own, moments, vectors)}
     kept: list[int] = []
-    for at in np.argsort(-logits, kind="stable"):
-        if moments[at].video in cut:
+    for i in np.argsort(-logits, kind="stable"):
+        if moments[i].video in cut:
             continue
-        cosines = zip(kept, vectors[kept] @ vectors[at], strict=True)
-        if not any(_is_same(moments[at], moments[o], c) for o, c in cosines):
-            kept.append(at)
+        cosines = zip(kept, vectors[kept] @ vectors[i], strict=True)
+        if not any(_is_same(moments[i], moments[o], c) for o, c in cosines):
+            kept.append(i)
         if len(kept) == count:
             break
-    return tuple(_hit(moments[at], float(np.exp(log_sigmoid(logits[at])))) for at in kept)
+    return tuple(_hit(moments[i], float(sigmoid(logits[i]))) for i in kept)
 
 
 def _is_same(moment: Moment, other: Moment, cosine: float) -> bool:

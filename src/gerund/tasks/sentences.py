@@ -26,9 +26,9 @@ def select_sentences(
         offered = with_descriptions(offered, descriptions, language)
     if not any(offered.sentences):
         raise UsageError("no action has sentences; give --descriptions, or a file that has some")
-    config = Config(language=language, models={EMBEDDER.name: model}, device=device, engine=engine)
+    config = Config.of(locals() | {"models": {EMBEDDER.name: model}})
     with Session(config, keeps_models=True) as session:
         embedder = session.model_set().runner(SentenceEncoder, EMBEDDER)
         embedder.prepare()
-        kept = nearest_sentences(offered, embedder, (settings or Settings()).sentences_per_action)
+        kept = nearest_sentences(offered, embedder, config.settings.sentences_per_action)
     return dict(zip(offered.names, kept, strict=True))

@@ -1,19 +1,18 @@
 """The one configuration, and the session that every task runs in."""
 
-from collections.abc import Generator, Iterable, Mapping
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import closing
-from copy import copy
-from dataclasses import replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
 from itertools import chain
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from gerund.descriptors.base import DescriptorContext
-from gerund.descriptors.custom import GivenDescriptors, as_list, custom_descriptors
+from gerund.descriptors.custom import GivenDescriptor, as_list, custom_descriptors
 from gerund.errors import UsageError, require
 from gerund.features.inputs import VideoInput
 from gerund.features.pipeline import Failed, Pipeline, Progress, Request
-from gerund.files import File, Files, distinct_paths
+from gerund.files import File, distinct_paths
 from gerund.io.activitynet import CaptionFile
 from gerund.io.language import language_code
 from gerund.models.pool import ModelPool, ModelSet
@@ -24,36 +23,44 @@ from gerund.store import Store
 from gerund.types import Settings
 
 if TYPE_CHECKING:
-    from gerund.tasks.ray.driver import Cluster
+    from gerund.tasks.cluster import Cluster
 
 
+@dataclass
 class Config:
-    """The options that all tasks share, as `Recognizer` documents them.
+    """The options of every task, as `Recognizer` explains them. A task reads those that it needs.
 
     It holds plain values, so that a worker on a cluster can build the same session from it.
     """
 
-    def __init__(
-        self,
-        method: str | Iterable[str] = "default",
-        *,
-        language: str = "en",
-        descriptors: GivenDescriptors = (),
-        observers: Files = (),
-        captions: Files = (),
-        settings: Settings | None = None,
-        models: Mapping[str, File] | None = None,
-        device: str = "auto",
-        engine: str = "auto",
-        cache: bool = True,
-        ray: str | None = None,
-    ) -> None:
-        """Only an evaluation has several methods."""
-        self.methods = [method] if isinstance(method, str) else [*method]
-        self.language, self.descriptors = language, as_list(descriptors)
-        self.observers, self.captions = distinct_paths(observers), distinct_paths(captions)
-        self.settings, self.models = settings or Settings(), dict(models or {})
-        self.device, self.engine, self.cache, self.ray = device, engine, cache, ray
+    method: str = "default"
+    language: str = "en"
+    top: int = 5
+    strictness: float | None = None
+    forced_choice: bool = False
+    multi_label: bool = False
+    explain: bool = False
+    sample: int | None = None
+    descriptors: Sequence[GivenDescriptor] = ()
+    observers: Sequence[str] = ()
+    captions: Sequence[str] = ()
+    settings: Settings = field(default_factory=Settings)
+    models: Mapping[str, File] = field(default_factory=dict)
+    device: str = "auto"
+    engine: str = "auto"
+    cache: bool = True
+    ray: str | None = None
+
+    def __post_init__(self) -> None:
+        """Callers may also give None, an iterator, or one item in place of a list."""
+        self.descriptors, self.models = as_list(self.descriptors), dict(self.models or {})
+        self.observers, self.captions = map(distinct_paths, (self.observers, self.captions))
+        self.settings = self.settings or Settings()
+
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any]) -> Self:
+        """Picks the options from a public function's `locals()`."""
+        return cls(**{f.name: arguments[f.name] for f in fields(cls) if f.name in arguments})
 
 
 class Session:
@@ -63,14 +70,20 @@ class Session:
     the loaded models, so a session that is never closed leaks neither a thread nor a file.
     """
 
-    def __init__(self, config: Config, keeps_models: bool = False) -> None:
-        """With `keeps_models`, they stay loaded after `close`, for the process's next session."""
+    def __init__(
+        self, config: Config, keeps_models: bool = False, methods: Iterable[str] | None = None
+    ) -> None:
+        """With `keeps_models`, they stay loaded after `close`, for the process's next session.
+
+        An evaluation gives several `methods` in place of the configuration's one.
+        """
         self.config, self._keeps_models = config, keeps_models
-        self._language, custom = (
-            language_code(config.language),
+        custom, self.language = (
             custom_descriptors(config.descriptors),
+            language_code(config.language),
         )
-        self.methods = {n.strip(): parse_method(n, self._language, custom) for n in config.methods}
+        names = [config.method] if methods is None else methods
+        self.methods = {name.strip(): parse_method(name, self.language, custom) for name in names}
         if not self.methods:
             raise UsageError("name a method")
         self._name, self.method = next(iter(self.methods.items()))
@@ -103,7 +116,7 @@ class Session:
 
     def check_observers_are_read(self) -> None:
         """Nobody should take an answer to rest on captions that played no part in it."""
-        has_observers = self.config.observers or self.config.captions
+        has_observers = (self.config.observers or self.config.captions) and not self.config.explain
         if has_observers and not any(each.reads_captions for each in self.methods.values()):
             raise UsageError(
                 f"the method {self._name!r} reads no captions; use --method sentences or paper"
@@ -112,7 +125,7 @@ class Session:
     def model_set(self, method: Method | None = None) -> ModelSet:
         method = method or self.method
         choices = model_choices(method, self.config.models)
-        return ModelSet(self.models, choices, self._language, method.follows_authors)
+        return ModelSet(self.models, choices, self.language, method.follows_authors)
 
     def ensemble(self, method: Method | None = None, settings: Settings | None = None) -> Ensemble:
         """By default it has the configuration's first method, and its settings."""
@@ -138,9 +151,8 @@ class Session:
         request = pooler.request
         if self.cluster and request.all_extractors:
             blank = replace(request, extractors=(), optional=())
-            build = partial(
-                _on_a_worker, self.config, self.cluster.device, blank, bool(pooler.context)
-            )
+            config = replace(self.config, device=self.cluster.device, explain=bool(pooler.context))
+            build = partial(_on_a_worker, config, blank)
             inputs = self.cluster.extract(inputs, self.pipeline, request, build)
         return self.pipeline.collect(inputs, request, pooler, size * pooler.is_quick, on_progress)
 
@@ -148,27 +160,22 @@ class Session:
         self, inputs: Iterable[VideoInput], pooler: VideoPooler
     ) -> Generator[PooledVideo | Failed, None, None]:
         """The videos one by one, always on this machine."""
-        with closing(
-            self.pipeline.collect(inputs, pooler.request, pooler, pooler.is_quick)
-        ) as found:
-            yield from chain.from_iterable(found)
+        bundles = self.pipeline.collect(inputs, pooler.request, pooler, pooler.is_quick)
+        with closing(bundles):
+            yield from chain.from_iterable(bundles)
 
     def join_cluster(self) -> None:
         """It does nothing unless the configuration names one."""
         if self.config.ray is not None and self.cluster is None:
             require("cluster", "Ray", "ray", "pyarrow", "pandas")
-            from gerund.tasks.ray.driver import Cluster
+            from gerund.tasks.cluster import Cluster
 
             device, is_automatic = self.model_set().engine.device, self.config.device == "auto"
             self.cluster = Cluster(self.config.ray, device, is_automatic)
 
 
-def _on_a_worker(
-    config: Config, device: str, blank: Request, explain: bool
-) -> tuple[Pipeline, Request]:
+def _on_a_worker(config: Config, blank: Request) -> tuple[Pipeline, Request]:
     """Extractors hold models and cannot be sent, so a worker builds its own. It has no store."""
-    config = copy(config)
-    config.device, config.cache, config.ray = device, False, None
-    session = Session(config)
-    own = session.ensemble().pooler(explain=explain).request
+    session = Session(replace(config, cache=False, ray=None))
+    own = session.ensemble().pooler(explain=config.explain).request
     return session.pipeline, replace(blank, extractors=own.extractors, optional=own.optional)

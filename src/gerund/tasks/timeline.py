@@ -16,9 +16,15 @@ from gerund.features.pipeline import Failed, Pipeline, Request, WindowBatch
 from gerund.messages import meter
 from gerund.results import Second, Segment, Timeline
 from gerund.scoring.classifier import Classifier
-from gerund.scoring.decision import DecisionRule
+from gerund.scoring.decision import (
+    COSTS,
+    USUAL_MIN_DURATION,
+    DecisionRule,
+    Segmenter,
+    StateRun,
+    Window,
+)
 from gerund.scoring.pooling import PooledWindows, extractors_of, pool_windows
-from gerund.scoring.segmentation import COSTS, USUAL_MIN_DURATION, Segmenter, StateRun, Window
 from gerund.video.sampling import Region
 
 TimelineEvent: TypeAlias = Segment | Second | Timeline
@@ -44,9 +50,8 @@ class TimelineBuilder:
     ) -> Generator[TimelineEvent, None, None]:
         descriptors, view = self.classifier.fitted.descriptors, View(self.region)
         request = Request([*extractors_of(descriptors), CHANGES], views=[view])
-        with closing(
-            pipeline.stream(videos, request, partial(pool_windows, descriptors, view))
-        ) as found:
+        found = pipeline.stream(videos, request, partial(pool_windows, descriptors, view))
+        with closing(found):
             for batches in map(iter, found):
                 if isinstance(first := next(batches), Failed):
                     yield Timeline(first.input.name, self._names, error=first.error)
@@ -102,7 +107,7 @@ class TimelineBuilder:
         return Segment(video, self._names[run.state], run.start, run.end, round(run.prob, 4))
 
     def _seconds(self, batch: WindowBatch, scored: Sequence[Window]) -> Iterator[Second]:
-        """Each has the chances of the window in which it starts."""
+        """Each has the probabilities of the window in which it starts."""
         for span, _, probs in scored:
             rounded = [0.0] * len(self._names) if probs is None else probs.round(4).tolist()
             scores = dict(zip(self._names, rounded, strict=True))

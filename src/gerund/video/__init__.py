@@ -1,1 +1,1 @@
-"""Finding videos, and reading upright pictures from them."""
+"""Finding videos, and reading upright frames from them."""

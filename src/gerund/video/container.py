@@ -94,7 +94,7 @@ def promised_seconds(container: InputContainer, stream: VideoStream) -> float:
 
 
 def falls_short(container: InputContainer, stream: VideoStream, ends: Sequence[int]) -> bool:
-    """`ends` has the timestamp that each stream reached, since sound may outlast the pictures."""
+    """`ends` has the timestamp that each stream reached, since sound may outlast the frames."""
     if container.format.name.startswith("mov"):
         # Its table of frames is exact, and a timecode's one packet reaches the end regardless.
         entries, size = stream.index_entries, container.size

@@ -45,17 +45,17 @@ def find_videos(
     if not os.path.isdir(path):
         yield path
         return
-    has_video = False
+    found_any = False
     strangers: dict[str, str] = {}
     for found in _walk(path, may_enter, visited=set()):
         if isinstance(found, Unreadable) or names_a_video(found):
-            has_video = True
+            found_any = True
             yield found
         elif _may_be_video(ending := os.path.splitext(found)[1].lower()):
             strangers.setdefault(ending, found)
     if strangers:
         _tell_of(*strangers.values())
-    if not has_video:
+    if not found_any:
         yield Unreadable(path, "the folder holds no video files")
 
 
@@ -75,6 +75,10 @@ def is_hidden(name: str) -> bool:
 
 def names_a_video(name: str) -> bool:
     return name.lower().endswith(VIDEO_SUFFIXES)
+
+
+def has_video(cells: list[str]) -> bool:
+    return any(map(names_a_video, cells))
 
 
 @lru_cache

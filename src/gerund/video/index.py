@@ -30,9 +30,8 @@ from gerund.video.source import VideoInfo
 _FARTHEST = 10.0  # seconds by which a frame may be out of order, or sound may pause unremarked
 
 _DEFAULT_RATE = 25
-_PLACEHOLDER_BYTES = (
-    8  # XviD writes such packets, which hold no picture, and marks them as keyframes.
-)
+# XviD writes such packets, which hold no picture, and marks them as keyframes.
+_PLACEHOLDER_BYTES = 8
 # A longer pause between pictures is a broken timestamp, unless the sound goes on through it.
 _BROADCAST_GAP, _FILE_GAP = 60.0, 3600.0
 _LEAST_LEAD = 1.0  # seconds of sound before the first picture that are more than a codec's delay
@@ -113,7 +112,7 @@ class FrameIndex:
     times: NDArray[np.float64]
     """Seconds by frame number. What an edit list hides comes before `first_time`."""
     first_time: float
-    """Of the first picture. It is 0 unless the sound starts well before."""
+    """Of the first frame. It is 0 unless the sound starts well before."""
     has_show_times: bool
     """False where the file has decoding times only. The nth frame shown then has the nth time."""
     keyframes: NDArray[np.intp]
@@ -141,8 +140,8 @@ class FrameIndex:
 
     def frame_near(self, moment: float, tolerance: float) -> int:
         """A keyframe within `tolerance`, since it decodes alone, or else the frame on screen."""
-        at = bisect_right(self.choosable, moment, key=self.times.item)
-        on_screen = int(self.choosable[max(at - 1, 0)])
+        i = bisect_right(self.choosable, moment, key=self.times.item)
+        on_screen = int(self.choosable[max(i - 1, 0)])
         group = self.group_of(on_screen)
         keys = map(int, self.keyframes[group : group + 2])
         nearby = [key for key in keys if self.times[key] >= self.first_time]

@@ -4,7 +4,7 @@ import io
 import os
 import shutil
 import weakref
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Sequence
 from tempfile import mkstemp
 from typing import IO, Any, TypeAlias
 
@@ -15,7 +15,7 @@ from gerund.errors import VideoError
 from gerund.linalg import Array
 from gerund.video.container import check_frame_size
 from gerund.video.sampling import FrameSpec, Span
-from gerund.video.source import FrameBatch, VideoInfo
+from gerund.video.source import FrameBatch, FrameSpecs, VideoInfo
 from gerund.video.transforms import FrameTransform
 
 Frames: TypeAlias = Array | Sequence[Any]
@@ -27,7 +27,7 @@ Data: TypeAlias = bytes | bytearray | memoryview | IO[bytes]
 
 
 class FrameArray:
-    """Touches only the frames that are sampled, so a memory-mapped array stays on disk."""
+    """The caller's frames as a source. Only sampled ones are touched, so a memmap stays on disk."""
 
     def __init__(self, frames: Frames, fps: float) -> None:
         is_sequence = hasattr(frames, "__len__") and hasattr(frames, "__getitem__")
@@ -44,15 +44,13 @@ class FrameArray:
     def info(self) -> VideoInfo:
         return VideoInfo(round(len(self._frames) / self._fps, 3))
 
-    def read_frames(
-        self, wanted: Mapping[Span, Sequence[FrameSpec]]
-    ) -> Generator[list[FrameBatch], None, None]:
+    def read_frames(self, wanted: FrameSpecs) -> Generator[list[FrameBatch], None, None]:
         return ([self._batch(span, spec) for spec in specs] for span, specs in wanted.items())
 
     def _batch(self, span: Span, spec: FrameSpec) -> FrameBatch:
         transform = FrameTransform(spec)
         return FrameBatch(
-            np.stack([transform.picture(self._at(moment)) for moment in spec.moments(span)])
+            np.stack([transform.apply(self._at(moment)) for moment in spec.moments(span)])
         )
 
     def _at(self, moment: float) -> av.VideoFrame:
@@ -82,7 +80,7 @@ def name_of(data: Any) -> str | None:
 
 
 class TempVideo:
-    """The file is private, and lasts as long as this object."""
+    """Bytes or a file object, copied to a private file that lasts as long as this object."""
 
     def __init__(self, data: Any) -> None:
         stream = data if hasattr(data, "read") else io.BytesIO(data)

@@ -1,7 +1,7 @@
 """Reads a video file: chooses the frames of each span, and hands them out as they are decoded."""
 
 from collections import deque
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from threading import Event, Lock
@@ -16,7 +16,7 @@ from gerund.video.decoder import Decoder
 from gerund.video.identity import Stamp, content_hash
 from gerund.video.index import FrameIndex, scan
 from gerund.video.sampling import INSTANT, FrameSpec, Span
-from gerund.video.source import FrameBatch, VideoInfo
+from gerund.video.source import FrameBatch, FrameSpecs, VideoInfo
 from gerund.video.transforms import FrameTransform
 
 _LONG_FRAMES = 5000
@@ -27,7 +27,7 @@ _SNAPPING_PARTS = 8
 
 
 class VideoFile:
-    """Opens the file only when it has to, so a stored video costs one `stat`."""
+    """A file as a source of frames. It is opened only when needed: a stored one costs a `stat`."""
 
     def __init__(self, path: str, stop: Event | None = None) -> None:
         self.path, self.stamp = path, Stamp.of(path)
@@ -55,9 +55,7 @@ class VideoFile:
     def info(self) -> VideoInfo:
         return self.index().info
 
-    def read_frames(
-        self, wanted: Mapping[Span, Sequence[FrameSpec]]
-    ) -> Generator[list[FrameBatch], None, None]:
+    def read_frames(self, wanted: FrameSpecs) -> Generator[list[FrameBatch], None, None]:
         """From one pass, so that neighbouring spans do not each start from their keyframe."""
         with self._decoder() as decoder:
             yield from _read_frames(decoder, self.index(), wanted)
@@ -65,7 +63,7 @@ class VideoFile:
     def thumbnail(self, span: Span, spec: FrameSpec) -> Pixels | None:
         """The span's frames side by side. It is None where none can be decoded."""
         ((batch,),) = self.read_frames({span: [spec]})
-        return None if batch.pictures is None else np.hstack([*batch.pictures])
+        return None if batch.frames is None else np.hstack([*batch.frames])
 
     def play(self, start: float, end: float) -> Generator[tuple[float, av.VideoFrame], None, None]:
         """Frames with their times, from that on screen at `start` to before that at `end`."""
@@ -113,29 +111,29 @@ class _PendingBatch:
 
     spec: FrameSpec
     numbers: list[int]
-    pictures: dict[int, Pixels] = field(default_factory=dict)
+    frames: dict[int, Pixels] = field(default_factory=dict)
     is_damaged: bool = False
 
     def is_over(self, index: FrameIndex, latest: int) -> bool:
         """Groups are decoded in order, so a frame of an earlier one will not come any more."""
-        lacking = max((n for n in self.numbers if n not in self.pictures), default=None)
+        lacking = max((n for n in self.numbers if n not in self.frames), default=None)
         return lacking is None or index.group_of(lacking) < index.group_of(latest)
 
     def batch(self) -> FrameBatch:
-        """The nearest picture stands in for one that could not be decoded."""
-        pictures = self.pictures
-        is_damaged = self.is_damaged or len(pictures) < len(set(self.numbers))
-        if not pictures:
+        """The nearest frame stands in for one that could not be decoded."""
+        frames = self.frames
+        is_damaged = self.is_damaged or len(frames) < len(set(self.numbers))
+        if not frames:
             return FrameBatch(None, is_damaged)
         nearest = (
-            number if number in pictures else min(pictures, key=lambda other: abs(other - number))
+            number if number in frames else min(frames, key=lambda other: abs(other - number))
             for number in self.numbers
         )
-        return FrameBatch(np.stack([pictures[number] for number in nearest]), is_damaged)
+        return FrameBatch(np.stack([frames[number] for number in nearest]), is_damaged)
 
 
 def _read_frames(
-    decoder: Decoder, index: FrameIndex, wanted: Mapping[Span, Sequence[FrameSpec]]
+    decoder: Decoder, index: FrameIndex, wanted: FrameSpecs
 ) -> Iterator[list[FrameBatch]]:
     waiting = deque(
         [_PendingBatch(spec, _choose(index, span, spec)) for spec in specs]
@@ -150,7 +148,7 @@ def _read_frames(
     }
     for number, frame, is_damaged in decoder.frames(set(needing)):
         for pending in needing.pop(number, ()):
-            pending.pictures[number] = transforms[pending.spec].picture(frame)
+            pending.frames[number] = transforms[pending.spec].apply(frame)
             pending.is_damaged |= is_damaged
         while waiting and all(each.is_over(index, number) for each in waiting[0]):
             yield [each.batch() for each in waiting.popleft()]

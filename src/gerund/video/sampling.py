@@ -17,7 +17,7 @@ MIN_SIDE = 16
 # another duration.
 READER_VERSION = 1
 # Raise this one instead where only a few files change. Each file is then measured again, and
-# keeps its descriptions unless it was measured wrongly.
+# keeps its features unless it was measured wrongly.
 INDEX_VERSION = 2
 
 INSTANT = 0.001
@@ -31,6 +31,8 @@ WINDOW_MS = 2500
 
 @dataclass(frozen=True)
 class Framing:
+    """The square in which a model wants its frames."""
+
     side: int
     fit: Literal["squash", "crop"]
     """The whole picture pressed into the square, or the square at its centre."""
@@ -55,13 +57,13 @@ class Region(NamedTuple):
     def __str__(self) -> str:
         return ",".join(map(str, self))
 
-    def cut_from(self, picture: Array) -> Array:
-        height, width = picture.shape[:2]
+    def cut_from(self, frame: Array) -> Array:
+        height, width = frame.shape[:2]
         if self.x + self.width > width or self.y + self.height > height:
             raise VideoError(
                 f"the region {self} does not fit in its pictures of {width} x {height}"
             )
-        return picture[self.y : self.y + self.height, self.x : self.x + self.width]
+        return frame[self.y : self.y + self.height, self.x : self.x + self.width]
 
 
 def region_of(given: str | Sequence[int]) -> Region:
@@ -103,7 +105,7 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True)
 class FrameSpec:
-    """What one descriptor wants to see of a span."""
+    """Which frames of a span an extractor wants, and in what shape."""
 
     frames: int
     framing: Framing
@@ -116,6 +118,7 @@ class FrameSpec:
 
     @cached_property
     def key(self) -> str:
+        """It is part of every stored key, so its words must never change."""
         marks = ["glimpse" * self.dense, str(self.region or ""), "key" * self.keyframes_only]
         marks.append("thrifty" * self.snap_to_keyframes)
         return "-".join(
@@ -153,7 +156,7 @@ def window(number: int, duration: float) -> Span:
 
 
 def label_windows(duration: float, most: int | None = None) -> list[Span]:
-    """A short clip whole. Of a longer video every window, or `most` of them spread evenly."""
+    """A short clip is one span. A longer video has every window, or `most` spread evenly."""
     return label_spans(duration) if duration <= SPAN_SECONDS else spread(windows(duration), most)
 
 

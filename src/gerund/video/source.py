@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 from gerund.linalg import Pixels
 from gerund.video.sampling import FrameSpec, Span
@@ -15,7 +15,7 @@ class VideoInfo:
     duration: float
     warning: str | None = None
     was_misread: bool = field(default=False, compare=False)
-    """Whether an earlier `INDEX_VERSION` took other pictures from it, even at the same duration."""
+    """Whether an earlier `INDEX_VERSION` took other frames from it, even at the same duration."""
 
     def with_damage(self, spans: Sequence[Span]) -> "VideoInfo":
         if self.warning or not spans:
@@ -27,10 +27,13 @@ class VideoInfo:
 
 @dataclass(frozen=True)
 class FrameBatch:
-    """The pictures for one view of a span, in order. None if nothing there can be decoded."""
+    """The frames for one view of a span, in order. None if nothing there can be decoded."""
 
-    pictures: Pixels | None
+    frames: Pixels | None
     is_damaged: bool = False
+
+
+FrameSpecs: TypeAlias = Mapping[Span, Sequence[FrameSpec]]
 
 
 class Source(Protocol):
@@ -38,10 +41,8 @@ class Source(Protocol):
 
     def info(self) -> VideoInfo: ...
 
-    def read_frames(
-        self, wanted: Mapping[Span, Sequence[FrameSpec]]
-    ) -> Generator[list[FrameBatch], None, None]:
-        """The shots of each span in turn. Several threads may call this at once."""
+    def read_frames(self, wanted: FrameSpecs) -> Generator[list[FrameBatch], None, None]:
+        """For each span in turn, a batch for each spec. Several threads may call this at once."""
 
 
 class Section(NamedTuple):

@@ -41,12 +41,12 @@ class FrameTransform:
         self._scaler = VideoReformatter()
         self._of_region = spec.region and FrameTransform(replace(spec, region=None))
 
-    def picture(self, frame: av.VideoFrame) -> Pixels:
+    def apply(self, frame: av.VideoFrame) -> Pixels:
         spec = self._spec
         if spec.region and self._of_region:
             whole = self._scaled(frame, round(self._pixel_aspect * frame.width), frame.height)
             part = _as_sdr(spec.region.cut_from(_upright(whole, frame)), frame)
-            return self._of_region.picture(av.VideoFrame.from_ndarray(np.ascontiguousarray(part)))
+            return self._of_region.apply(av.VideoFrame.from_ndarray(np.ascontiguousarray(part)))
         side = spec.framing.side
         if spec.dense:
             rough = self._scaler.reformat(
@@ -116,22 +116,20 @@ def _hlg_nits(signal: Array) -> Array:
     return np.asarray(_HLG_PEAK_NITS * luminance**0.2 * scene)
 
 
-def distinct_frames(pictures: Pixels, tolerance: float) -> Array:
-    """A mask. A picture is passed over if it is within `tolerance` of the last that was not.
+def distinct_frames(frames: Pixels, tolerance: float) -> Array:
+    """A mask. A frame is passed over if it is within `tolerance` of the last that was not.
 
     That is the root mean square of the changes to its blocks, as a share of the picture's own
     contrast, so that a dark scene is treated as a bright one is.
     """
-    count, rows = len(pictures), pictures.shape[1] // _BLOCK
-    covered = pictures[:, : rows * _BLOCK, : rows * _BLOCK]
+    count, rows = len(frames), frames.shape[1] // _BLOCK
+    covered = frames[:, : rows * _BLOCK, : rows * _BLOCK]
     stripes = covered.reshape(count, rows, _BLOCK, -1).sum(axis=2, dtype=np.float32)
     blocks = stripes.reshape(count, rows * rows, _BLOCK, 3).sum(axis=2)
     is_new, last = np.ones(count, bool), blocks[0]
-    for at in range(1, count):
-        is_new[at] = (
-            np.sqrt(((blocks[at] - last) ** 2).mean()) > tolerance * last.std(axis=0).mean()
-        )
-        last = blocks[at] if is_new[at] else last
+    for i in range(1, count):
+        is_new[i] = np.sqrt(((blocks[i] - last) ** 2).mean()) > tolerance * last.std(axis=0).mean()
+        last = blocks[i] if is_new[i] else last
     return is_new
 
 

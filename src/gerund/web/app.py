@@ -92,8 +92,6 @@ def serve(
     opens_browser: bool,
     actions: str | None,
     config: Config,
-    strictness: float | None,
-    forced_choice: bool,
 ) -> None:
     """Until Ctrl-C."""
     token, library, corrections = _token(), Library(folder, upload_megabytes), Corrections()
@@ -103,7 +101,7 @@ def serve(
         closing(Jobs()) as jobs,
         ExitStack() as stack,
     ):
-        service = Service(library, corrections, session, strictness, forced_choice)
+        service = Service(library, corrections, session)
         if actions is not None:
             corrections.remember_actions(library.key, actions)
         settings = uvicorn.Config(

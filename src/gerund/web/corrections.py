@@ -45,6 +45,8 @@ class Correction(NamedTuple):
 
 
 class Corrections:
+    """The database of corrections. Each holds for a content hash and a list of actions."""
+
     def __init__(self) -> None:
         self.file = data_folder() / "corrections.sqlite3"
         with self._transaction() as database:

@@ -25,6 +25,8 @@ _HEADERS = {
 
 
 class Guard:
+    """Admits only requests that come to loopback, from the page itself, and with the token."""
+
     def __init__(self, app: ASGIApp, token: str) -> None:
         self._app, self._token = app, token
 

@@ -16,6 +16,8 @@ MAX_RUNNING, MAX_KEPT, MAX_ROWS_AT_ONCE = 32, 16, 1000
 
 
 class Job(Thread):
+    """One piece of work on its own thread. The API calls it a task, and polls it for rows."""
+
     def __init__(self, kind: str, work: Callable[["Job"], None]) -> None:
         super().__init__(name=f"gerund-{kind}", daemon=True)
         self.id, self.kind, self._work = secrets.token_hex(8), kind, work
@@ -70,7 +72,7 @@ class Job(Thread):
 
 
 class Jobs(logging.Handler):
-    """As a handler, it shows a task's notices, such as that of a download, as its message."""
+    """The running and latest jobs. As a log handler, it shows a job's notices as its message."""
 
     def __init__(self) -> None:
         super().__init__()

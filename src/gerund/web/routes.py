@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,8 +18,7 @@ from gerund.io.rows import csv_table
 from gerund.tasks.search import MAX_TOP
 from gerund.web.corrections import Corrections
 from gerund.web.jobs import Jobs
-from gerund.web.library import ApiError, Library
-from gerund.web.media import PIECE_SECONDS, Media, piece_count
+from gerund.web.library import PIECE_SECONDS, ApiError, Library, Media, piece_count
 from gerund.web.service import Service
 
 Text = Annotated[str, Field(min_length=1)]
@@ -190,29 +190,28 @@ def correction_routes(library: Library, corrections: Corrections, media: Media) 
 def job_routes(library: Library, service: Service, jobs: Jobs) -> APIRouter:
     routes = APIRouter(prefix="/tasks")
 
+    def start(kind: str, work: Callable[..., None], *arguments: object) -> dict[str, Any]:
+        return jobs.start(kind, lambda job: work(job, *arguments)).to_dict()
+
     @routes.post("/label", status_code=202)
     def label(body: Labelling) -> dict[str, Any]:
         videos = None if body.videos is None else [*map(library.entry, body.videos)]
         kind = "folder" if videos is None else "label"
-        return jobs.start(kind, lambda job: service.label(job, body.actions, videos)).to_dict()
+        return start(kind, service.label, body.actions, videos)
 
     @routes.post("/explain", status_code=202)
     def explain(body: OfOneVideo) -> dict[str, Any]:
         video = library.entry(body.video)
-        return jobs.start(
-            "explain", lambda job: service.explain(job, body.actions, video)
-        ).to_dict()
+        return start("explain", service.explain, body.actions, video)
 
     @routes.post("/timeline", status_code=202)
     def timeline(body: OfOneVideo) -> dict[str, Any]:
         video = library.entry(body.video)
-        return jobs.start(
-            "timeline", lambda job: service.timeline(job, body.actions, video)
-        ).to_dict()
+        return start("timeline", service.timeline, body.actions, video)
 
     @routes.post("/search", status_code=202)
     def search(body: Searching) -> dict[str, Any]:
-        return jobs.start("search", lambda job: service.search(job, body.query, body.top)).to_dict()
+        return start("search", service.search, body.query, body.top)
 
     @routes.get("/{task}")
     def follow(task: str, after: Annotated[int, Query(ge=0)] = 0) -> dict[str, Any]:

@@ -1,29 +1,26 @@
 """The service behind the page's API: labels, explanations, timelines and searches."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, suppress
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import islice
 from threading import Lock
 from typing import Any, NamedTuple
 
 from gerund import Clip, Recognizer, Second, Segment, VideoError
-from gerund.io.language import language_code
+from gerund.io.actions import action_list
+from gerund.scoring.decision import rule_for
 from gerund.scoring.methods import parse_method
 from gerund.tasks.few_shot import MAX_EXAMPLES
 from gerund.tasks.search import search_in
 from gerund.tasks.session import Session
-from gerund.threads import once
 from gerund.video.discovery import Unreadable
 from gerund.video.identity import Stamp
 from gerund.web.corrections import Corrections
 from gerund.web.jobs import MAX_KEPT, Job
-from gerund.web.library import ApiError, Library, LibraryVideo
-from gerund.web.media import Media
+from gerund.web.library import ApiError, Library, LibraryVideo, Media
 
 Actions = str | tuple[str, ...]
-
-_FIRST_ACTIONS = "walking, sitting"
 
 
 class _Example(NamedTuple):
@@ -32,49 +29,24 @@ class _Example(NamedTuple):
     action: str | None
 
 
-class _Recognizers:
-    """They share their models, so that other actions cost only their own reading."""
-
-    def __init__(self, first: Callable[[], Recognizer]) -> None:
-        self.first = once(first)
-        self._kept, self._fitting = lru_cache(16)(self._fit), Lock()
-
-    def of(self, actions: Actions, examples: tuple[_Example, ...] = ()) -> Recognizer:
-        with self._fitting:
-            return self._kept(actions, examples)
-
-    def _fit(self, actions: Actions, examples: tuple[_Example, ...]) -> Recognizer:
-        clips: dict[str | None, list[str]] = {}
-        for each in examples:
-            clips.setdefault(each.action, []).append(each.path)
-        return self.first().with_actions(actions, examples=clips or None)
-
-
 class Service:
     """Carries out the page's jobs. They all share one session, and so one copy of each model."""
 
-    def __init__(
-        self,
-        library: Library,
-        corrections: Corrections,
-        session: Session,
-        strictness: float | None = None,
-        forced_choice: bool = False,
-    ) -> None:
+    def __init__(self, library: Library, corrections: Corrections, session: Session) -> None:
         self._library, self._corrections, self._session = library, corrections, session
-        session.models.keeps_text_towers = True
-        first = partial(Recognizer._in_session, session, _FIRST_ACTIONS, strictness, forced_choice)
-        self._plain = _Recognizers(partial(first, explain=False))
-        self._explaining = _Recognizers(partial(first, explain=True))
+        session.models.keeps_text_towers, config = True, session.config
+        self._recognizers, self._fitting = lru_cache(16)(self._fit), (Lock(), Lock())
         self.media = Media()
         # For each list of actions, the row that each video got last, from whichever task.
         self._latest = lru_cache(MAX_KEPT)(lambda actions: dict[LibraryVideo, dict[str, Any]]())
-        self._plain.first()  # so that a wrong option or a failed download stops the command
+        # A wrong option or a failed download should stop the command, and not the first job.
+        rule_for(action_list("a, b"), session.method, config.strictness, config.forced_choice)
+        session.ensemble().context.models.prepare()
 
     def label(self, job: Job, actions: Actions, videos: Sequence[LibraryVideo] | None) -> None:
         """Without `videos`, all of them."""
         everything = self._library.scan() if videos is None else None
-        recognizer, corrected = self._taught(job, self._plain, actions, everything)
+        recognizer, corrected = self._taught(job, actions, everything)
         if everything is not None and isinstance(actions, str):
             self._corrections.remember_actions(self._library.key, actions)
         job.lapsed = self._corrections.lapsed(everything, job.actions) if everything else []
@@ -90,10 +62,10 @@ class Service:
             yield _with_correction(row or waiting, video, corrected)
 
     def explain(self, job: Job, actions: Actions, video: LibraryVideo) -> None:
-        self._label(job, *self._taught(job, self._explaining, actions), [video])
+        self._label(job, *self._taught(job, actions, explain=True), [video])
 
     def timeline(self, job: Job, actions: Actions, video: LibraryVideo) -> None:
-        recognizer, _ = self._taught(job, self._plain, actions)
+        recognizer, _ = self._taught(job, actions)
         duration = self.media.info(path := video.path()).duration
         job.advance(0)
         with closing(recognizer.follow(path, per_second=True)) as events:
@@ -110,7 +82,7 @@ class Service:
         videos = {path: each for path, each in paths if isinstance(path, str)}
         method = self._session.method
         if not all(each.can_search for each in method.capabilities):
-            method = parse_method("default", language_code(self._session.config.language))
+            method = parse_method("default", self._session.language)
         hits = search_in(self._session, method, query, videos, top, False, job.advance)
         job.rows += (hit.to_dict() | _named(videos[hit.video or ""]) for hit in hits)
         job.rows += (_named(videos[path]) | {"error": e} for path, e in hits.errors.items())
@@ -118,18 +90,26 @@ class Service:
     def _taught(
         self,
         job: Job,
-        recognizers: _Recognizers,
         actions: Actions,
         videos: Sequence[LibraryVideo] | None = None,
+        explain: bool = False,
     ) -> tuple[Recognizer, dict[LibraryVideo, str | None]]:
-        """With the corrections as its examples."""
-        job.actions = self._plain.of(actions).actions
+        """A recognizer with the corrections as its examples, and those corrections."""
+        job.actions = action_list(actions, self._session.config.language).names
         corrected = self._corrections.of(videos or self._library.known(), job.actions)
         examples = []
         for video, action in islice(corrected.items(), MAX_EXAMPLES):
             with suppress(ApiError, VideoError):
                 examples.append(_Example(path := video.path(), Stamp.of(path), action))
-        return recognizers.of(actions, tuple(sorted(examples, key=lambda e: e.path))), corrected
+        with self._fitting[explain]:  # Labels need not wait for an explanation's downloads.
+            shown = tuple(sorted(examples, key=lambda each: each.path))
+            return self._recognizers(actions, shown, explain), corrected
+
+    def _fit(self, actions: Actions, examples: tuple[_Example, ...], explain: bool) -> Recognizer:
+        clips: dict[str | None, list[str]] = {}
+        for each in examples:
+            clips.setdefault(each.action, []).append(each.path)
+        return Recognizer._in_session(self._session, actions, clips, explain)
 
     def _label(
         self,
@@ -158,12 +138,8 @@ class Service:
 def _with_correction(
     row: Mapping[str, Any], video: LibraryVideo, corrected: Mapping[LibraryVideo, str | None]
 ) -> dict[str, Any]:
-    own = (
-        {"action": corrected[video], "score": None, "present": None, "error": None}
-        if video in corrected
-        else {}
-    )
-    return {**row, "is_corrected": video in corrected, **own}
+    own = {"action": corrected.get(video), "score": None, "present": None, "error": None}
+    return {**row, "is_corrected": video in corrected} | (own if video in corrected else {})
 
 
 def _named(video: LibraryVideo) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""The vocabulary as a model embeds it: shipped for the usual models, and else made once."""
+"""Embeds the background phrases. They are shipped for the usual models, and else made once."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -10,9 +10,8 @@ from gerund.descriptors.background.vocabulary import vocabulary
 from gerund.linalg import Floats, unit
 from gerund.messages import notice, progress
 from gerund.models.artifacts import folder_name, made_once
-from gerund.models.encoders import Prompts
+from gerund.models.encoders import Prompts, digest
 from gerund.models.pool import Runner
-from gerund.models.text_cache import digest
 from gerund.threads import all_cores
 
 SHIPPED = Path(__file__).with_name("embedded")
@@ -26,6 +25,8 @@ _CARDS_FOR = slice(None, None, 30)
 
 
 class Background(NamedTuple):
+    """The embedded background phrases of one model."""
+
     phrases: Floats
     lettering: Floats
     """What sets a title card with some words apart from a picture of what they say."""

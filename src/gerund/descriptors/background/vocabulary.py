@@ -25,6 +25,8 @@ _FILLERS = frozenset(_FILLER_WORDS.split())
 
 @dataclass(frozen=True)
 class Vocabulary:
+    """A tree of phrases for all that a video may show. An action must beat them to be named."""
+
     names: tuple[tuple[str, ...], ...]
     """Of each phrase. The models read the first."""
     covers: Array
@@ -52,12 +54,12 @@ def parse_vocabulary(text: str) -> Vocabulary:
             if trail:
                 narrower.setdefault(trail[-1], []).append(phrase)
         trail.append(phrase)
-    places = {phrase: at for at, phrase in enumerate(names)}
+    indices = {phrase: i for i, phrase in enumerate(names)}
     covers = np.zeros((len(names), len(names)), bool)
-    for phrase, at in places.items():
+    for phrase, i in indices.items():
         waiting = [phrase]
         while waiting:
-            covers[at, places[waiting[-1]]] = True
+            covers[i, indices[waiting[-1]]] = True
             waiting += narrower.get(waiting.pop(), ())
     return Vocabulary(tuple(map(tuple, names.values())), covers)
 
@@ -103,22 +105,22 @@ def _gerunds() -> frozenset[str]:
 
 
 def synonyms_of(actions: Sequence[str], closeness: Floats, least_closeness: float) -> Array:
-    """An actions x phrases mask. `closeness` has the same shape.
+    """An actions x phrases mask of synonyms and hyponyms. `closeness` has the same shape.
 
     An action owns the phrases that have all its words, and those under them. If none has just its
     words, it also owns the closest one.
     """
     covers, synonyms = vocabulary().covers, np.zeros(closeness.shape, bool)
-    for at, action in enumerate(actions):
+    for i, action in enumerate(actions):
         words = _telling_words(as_gerund(action))
         holders = _names_with(words)
         owned = [phrase for phrase, name in holders if name == words or not _is_idle(phrase)]
-        closest = int(closeness[at].argmax())
+        closest = int(closeness[i].argmax())
         is_named = any(name == words for _, name in holders)
-        is_close = closeness[at, closest] >= least_closeness
+        is_close = closeness[i, closest] >= least_closeness
         if is_close and not is_named and not _is_narrower(words, closest):
             owned.append(closest)
-        synonyms[at] = covers[owned].any(axis=0)
+        synonyms[i] = covers[owned].any(axis=0)
     return synonyms
 
 
@@ -133,7 +135,7 @@ def _is_idle(phrase: int) -> bool:
 
 
 def _is_narrower(words: frozenset[str], phrase: int) -> bool:
-    """As "irish dancing" is than "dancing", its closest phrase. It has no claim to ballet."""
+    """Whether the words only narrow the phrase. "irish dancing" must not own "dancing"."""
     return any(name < words for name in map(_telling_words, vocabulary().names[phrase]))
 
 

@@ -13,8 +13,7 @@ from gerund.errors import UsageError
 from gerund.io.actions import ActionList
 from gerund.io.language import ENGLISH
 from gerund.linalg import Floats, top, unit
-from gerund.models.encoders import EMBEDDER, SentenceEncoder
-from gerund.models.text_cache import digest, stored_vectors
+from gerund.models.encoders import EMBEDDER, SentenceEncoder, digest, stored_vectors
 from gerund.results import Sentence
 
 # A name is put the way an observer would put it, so that names alone are enough to train on.
@@ -49,7 +48,7 @@ def nearest_sentences(
     jobs = {key: group for key, group in zip(keys, groups, strict=True) if len(group) > 1}
     found = stored_vectors(embedder, jobs, similarities, "Choosing sentences")
     return [
-        [Sentence(sentences[at], round(float(found[key][at]), 4)) for at in top(found[key], count)]
+        [Sentence(sentences[i], round(float(found[key][i]), 4)) for i in top(found[key], count)]
         if sentences
         else []
         for key, sentences in zip(keys, actions.sentences, strict=True)

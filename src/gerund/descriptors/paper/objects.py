@@ -1,8 +1,13 @@
-"""`objects` (Eq. 3, 4, 5 and 7) compares what is seen with the objects that suit each action."""
+"""`objects` (Eq. 3, 4, 5 and 7) compares what is seen with the objects that suit each action.
 
+An object is known by its WordNet lemmas and definition.
+"""
+
+import json
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -14,13 +19,16 @@ from gerund.descriptors.paper.class_texts import (
     check_size,
     texts_of,
 )
-from gerund.descriptors.paper.wordnet import definition_vectors, synsets
+from gerund.errors import ModelError
 from gerund.features.extractor import Extractor, FrameExtractor, VideoFeatures
 from gerund.io.actions import ActionList
 from gerund.linalg import Array, Floats, Pixels, softmax, top, unit
-from gerund.models.encoders import EMBEDDER
+from gerund.messages import notice, progress
+from gerund.models.artifacts import folder_name, made_once
+from gerund.models.encoders import EMBEDDER, SentenceEncoder
 from gerund.models.pool import Role, Runner
 from gerund.results import SeenObject, rounded
+from gerund.threads import all_cores
 from gerund.types import Settings
 from gerund.video.sampling import FrameSpec, Span
 
@@ -29,6 +37,8 @@ CLASSIFIER = Role("objects", "classifier", "vit-base-21k")
 MAX_COUNTED_OBJECTS, MAX_CONTEXT_OBJECTS = 20, 3
 
 _ACTIONS_AT_ONCE = 128
+
+_WORDNET_VERSION = 1
 
 
 class ObjectClassifier(Runner):
@@ -45,9 +55,9 @@ class ObjectClassifier(Runner):
     def _frame_spec(self, span: Span) -> FrameSpec:
         return FrameSpec(max(round(span.seconds), 1), self.model.spec.framing)
 
-    def _features(self, pictures: Pixels) -> Array:
+    def _features(self, frames: Pixels) -> Array:
         is_exact = self.precision.endswith("fp32")
-        return self.run("pictures", pictures)[0].astype(np.float32 if is_exact else np.float16)
+        return self.run("pictures", frames)[0].astype(np.float32 if is_exact else np.float16)
 
 
 class TopObjects(NamedTuple):
@@ -101,10 +111,8 @@ class ObjectPooler:
 
     def __init__(self, context: DescriptorContext) -> None:
         self._classifier = context.models.runner(ObjectClassifier, CLASSIFIER)
-        self._count, self.classes = (
-            context.settings.objects_per_video,
-            self._classifier.model.spec.classes,
-        )
+        self._count = context.settings.objects_per_video
+        self.classes = self._classifier.model.spec.classes
         self.extractors: Sequence[Extractor] = [self._classifier.extractor()]
 
     def pool(self, video: VideoFeatures) -> TopObjects:
@@ -164,3 +172,66 @@ class Objects(ObjectPooler, PaperDescriptor):
     @cached_property
     def _definitions(self) -> Floats:
         return definition_vectors(self.classes, self._embedder, self._context.follows_authors)
+
+
+class Synset(NamedTuple):
+    lemmas: str
+    """With commas between them, the commonest first."""
+    definition: str
+
+
+@cache
+def synsets(classes: int) -> list[Synset]:
+    """In the classifier's order. Copied out of timm once, since timm imports PyTorch."""
+
+    def copy(folder: Path) -> None:
+        from timm.data.imagenet_info import ImageNetInfo, infer_imagenet_subset
+
+        subset = infer_imagenet_subset({"num_classes": classes})
+        if subset is None:
+            raise ModelError(f"objects needs a classifier of ImageNet, not of {classes:,} classes")
+        info = ImageNetInfo(subset)
+        lines = (info.index_to_description(i, detailed=True) for i in range(classes))
+        (folder / "synsets.json").write_text(json.dumps([line.split(": ", 1) for line in lines]))
+
+    file = made_once(f"wordnet-{classes}-v{_WORDNET_VERSION}", copy) / "synsets.json"
+    return [Synset(*pair) for pair in json.loads(file.read_bytes())]
+
+
+def definition_vectors(classes: int, embedder: SentenceEncoder, every_sense: bool) -> Floats:
+    """s(w(y)) for each object y. They are embedded once, and kept beside the converted models."""
+
+    def embed(folder: Path) -> None:
+        notice(f"embedding the definitions of {classes:,} objects; this happens once")
+        np.save(folder / "vectors.npy", embed_definitions(classes, embedder, every_sense))
+
+    what = f"{'senses' if every_sense else 'definitions'}-{classes}"
+    name = f"{what}-{folder_name(embedder.model)}-{embedder.precision}-v{_WORDNET_VERSION}"
+    vectors: Floats = np.load(made_once(name, embed) / "vectors.npy", mmap_mode="r")
+    return vectors
+
+
+def embed_definitions(classes: int, embedder: SentenceEncoder, every_sense: bool = False) -> Floats:
+    texts = (every_sense_of if every_sense else own_definitions)(synsets(classes))
+    with all_cores() as pool:
+        return embedder.embed(
+            texts,
+            lambda run, batches: progress(
+                pool.map(run, batches), "Embedding definitions", "batches", len(batches)
+            ),
+        )
+
+
+def own_definitions(objects: Sequence[Synset]) -> list[str]:
+    """w(y). A definition seldom holds the word that it defines, so the lemmas come first."""
+    return [f"{each.lemmas}: {each.definition}" for each in objects]
+
+
+def every_sense_of(objects: Sequence[Synset]) -> list[str]:
+    """w(y) as the paper's authors coded it, over the senses that are among these objects."""
+    lemmas = [each.lemmas.lower().split(", ") for each in objects]
+    senses: dict[str, list[str]] = {}
+    for own, each in zip(lemmas, objects, strict=True):
+        for lemma in own:
+            senses.setdefault(lemma, []).append(f"{each.definition} .")
+    return [" ".join(sense for lemma in own for sense in senses[lemma]) for own in lemmas]

@@ -71,7 +71,7 @@ def file_hash(file: Path) -> str:
 class CaptionVocabulary:
     def __init__(self, words: Sequence[str]) -> None:
         self.words = list(words)
-        self._ids = {word: at for at, word in enumerate(words)}
+        self._ids = {word: i for i, word in enumerate(words)}
 
     @classmethod
     def of(cls, captions: Iterable[str]) -> "CaptionVocabulary":
@@ -84,7 +84,7 @@ class CaptionVocabulary:
         return [START, *(self._ids.get(word, UNKNOWN) for word in words), END]
 
     def decode(self, ids: Iterable[int]) -> str:
-        return " ".join(self.words[at] for at in ids)
+        return " ".join(self.words[i] for i in ids)
 
 
 def words_in(caption: str) -> list[str]:

@@ -96,7 +96,7 @@ def _pretrained(captioner: Captioner) -> Extractor:
     return FrameExtractor(
         f"captions{_CAPTIONER_VERSION}/{captioner.key}",
         lambda _: spec,
-        lambda pictures: np.array(captioner.answer(pictures, QUESTIONS)),
+        lambda frames: np.array(captioner.answer(frames, QUESTIONS)),
         captioner.engine.calls_at_once,
     )
 

@@ -25,8 +25,7 @@ from gerund.io.actions import ActionList
 from gerund.io.activitynet import stem_of
 from gerund.linalg import Array, Floats, softmax, sparsified
 from gerund.messages import progress
-from gerund.models.encoders import EMBEDDER
-from gerund.models.text_cache import digest, stored_vector
+from gerund.models.encoders import EMBEDDER, digest, stored_vector
 from gerund.results import Caption
 from gerund.types import Settings
 
@@ -84,7 +83,7 @@ class Sentences(PaperDescriptor):
         check_size(len(groups), sum(map(len, groups)), "sentences in all")
         # Trained in one fixed order, so that the order of the user's list changes nothing.
         order = sorted(range(len(groups)), key=actions.words.__getitem__)
-        weights = self._trained([groups[at] for at in order], settings.seed)[:, np.argsort(order)]
+        weights = self._trained([groups[i] for i in order], settings.seed)[:, np.argsort(order)]
 
         def score(videos: Sequence[CaptionFeatures]) -> Floats:
             embeddings = np.stack([said.embedding for said in videos])

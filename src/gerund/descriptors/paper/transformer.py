@@ -26,6 +26,8 @@ _DROPOUT = 0.1
 
 
 class CaptionTransformer(nn.Module):
+    """The names of its attributes are keys in saved observers, so they must not change."""
+
     def __init__(self, card: Card) -> None:
         super().__init__()
         self.vocabulary, width = CaptionVocabulary(card.words), card.width

@@ -145,7 +145,10 @@ class PaddedRun(Protocol):
 
 
 class Batcher:
-    """It never waits for a batch to fill: one holds what came while the last was running."""
+    """Joins the frames of many threads' calls into batches, since one clip leaves a GPU idle.
+
+    It never waits for a batch to fill: each holds what came while the last was running.
+    """
 
     def __init__(self, run: PaddedRun, size: int, out_of_memory: type[Exception]) -> None:
         self._run, self._size, self._out_of_memory = run, size, out_of_memory

@@ -27,22 +27,22 @@ Towers: TypeAlias = dict[Tower, TowerModule]
 
 
 class FrameTower(TowerModule):
-    """From uint8 RGB pictures, or clips of them, to what `embed` makes of the scaled pixels."""
+    """From uint8 RGB frames, or clips of them, to what `embed` makes of the scaled pixels."""
 
     mean: Tensor
     std: Tensor
 
     def __init__(self, network: Any, spec: ModelSpec, embed: Callable[[Tensor], Tensor]) -> None:
-        picture = torch.zeros(1, *spec.frame_shape, dtype=torch.uint8)
-        super().__init__(network, [(picture, [*picture.shape])])
+        frame = torch.zeros(1, *spec.frame_shape, dtype=torch.uint8)
+        super().__init__(network, [(frame, [*frame.shape])])
         self._embed, self._margin = embed, spec.margin
         self.register_buffer("mean", 255 * torch.tensor(spec.mean).view(3, 1, 1))
         self.register_buffer("std", 255 * torch.tensor(spec.std).view(3, 1, 1))
 
-    def forward(self, pictures: Tensor) -> tuple[Tensor]:
+    def forward(self, frames: Tensor) -> tuple[Tensor]:
         if margin := self._margin:
-            pictures = pictures[..., margin:-margin, margin:-margin, :]
-        pixels = (pictures.movedim(-1, -3).to(self.mean.dtype) - self.mean) / self.std
+            frames = frames[..., margin:-margin, margin:-margin, :]
+        pixels = (frames.movedim(-1, -3).to(self.mean.dtype) - self.mean) / self.std
         return (self._embed(pixels),)
 
 

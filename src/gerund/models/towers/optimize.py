@@ -52,7 +52,11 @@ def finish_class_token_only(norm_before_last_mlp: Any) -> None:
 
 
 class MergingTextTower(TowerModule):
-    """Gives what a `TextTower` does, nearly."""
+    """Gives nearly what a `TextTower` does, with less of the padding that SigLIP reads.
+
+    SigLIP keeps notes in most of its padding, so that cannot be cut. But after the first layer a
+    third of it repeats the rest, and is merged as in Bolya et al., "Token Merging" (2023).
+    """
 
     def __init__(self, tower: TowerModule) -> None:
         super().__init__(tower.network, tower.examples)

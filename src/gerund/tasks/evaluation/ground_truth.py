@@ -11,7 +11,7 @@ from typing import NamedTuple
 from gerund.errors import UsageError
 from gerund.features.inputs import VideoInput
 from gerund.files import composed
-from gerund.io.actions import NONE, ActionList, Actions, action_list, means_none, places_by_letters
+from gerund.io.actions import NONE, ActionList, Actions, Matcher, action_list, means_none
 from gerund.io.activitynet import id_of, stem_of
 from gerund.io.language import as_words, letters_of, without_numbering
 from gerund.messages import listed, notice
@@ -117,10 +117,12 @@ def from_captions(
 
 @dataclass(frozen=True)
 class GroundTruth:
+    """The classes to choose from, and the videos with the class that each one shows."""
+
     actions: ActionList
     videos: list[Labelled]
     labels: list[int]
-    """For each video, the place of its action, or `NONE`."""
+    """For each video, the index of its action, or `NONE`."""
     unlabelled: list[Labelled]
     """Videos with no label, or with one that is none of the actions."""
 
@@ -146,27 +148,27 @@ def read_ground_truth(
     written = list(dict.fromkeys(video.label for video in videos if video.label))
     allows_none |= offered is None and any(map(means_none, written))
     offered = offered or _own_actions(written, language, allows_none)
-    places = dict(zip(written, _places(written, offered), strict=True))
+    indices = dict(zip(written, _indices(written, offered), strict=True))
     if allows_none:
-        others = [label for label, at in places.items() if at is None]
-        places |= dict.fromkeys(others, NONE)
+        others = [label for label, i in indices.items() if i is None]
+        indices |= dict.fromkeys(others, NONE)
         if named := [label for label in others if not means_none(label)]:
             notice(f'labels that match no class, and count as "none": {listed(named, 10)}')
     elif len(offered.names) == 1:
         raise UsageError(f"{offered.names[0]!r} is the only class; add others, or use --as-label")
-    if strays := Counter(each.label for each in videos if places.get(each.label, 0) is None):
+    if strays := Counter(each.label for each in videos if indices.get(each.label, 0) is None):
         names = [f"{name} ({count:,})" for name, count in strays.items()]
         notice(f"labels that match no class, whose videos are left out: {listed(names)}")
     if blank := [each.video for each in videos if not each.label]:
         notice(f"videos with no label, which are left out: {listed(blank, 5)}")
-    kept = [(each, at) for each in videos if (at := places.get(each.label)) is not None]
-    if all(at == NONE for _, at in kept):
+    kept = [(each, i) for each in videos if (i := indices.get(each.label)) is not None]
+    if all(i == NONE for _, i in kept):
         raise UsageError(
             f"no video has one of the classes as its label, such as {offered.names[0]!r}; "
             "put the videos in a folder for each class, or give a --list"
         )
-    unlabelled = [each for each in videos if places.get(each.label) is None]
-    return GroundTruth(offered, [each for each, _ in kept], [at for _, at in kept], unlabelled)
+    unlabelled = [each for each in videos if indices.get(each.label) is None]
+    return GroundTruth(offered, [each for each, _ in kept], [i for _, i in kept], unlabelled)
 
 
 def _labelled(
@@ -222,15 +224,8 @@ def _own_actions(labels: list[str], language: str, allows_none: bool) -> ActionL
     return action_list(names, language)
 
 
-def _places(labels: list[str], actions: ActionList) -> list[int | None]:
-    """By the same words, else by the same letters, else without a number such as `01_`."""
-    by_words = {as_words(name): at for at, name in enumerate(actions.names)}
-    owners = places_by_letters(actions)
-    by_letters = {letters: places.pop() for letters, places in owners.items() if len(places) == 1}
-    bare = without_numbering([as_words(label) for label in labels])
-    return [
-        by_words.get(
-            as_words(label), by_letters.get(letters_of(label), by_letters.get(letters_of(b)))
-        )
-        for label, b in zip(labels, bare, strict=True)
-    ]
+def _indices(labels: list[str], actions: ActionList) -> list[int | None]:
+    """A label may also have a number in front, such as `01_`."""
+    matcher, bare = Matcher(actions), without_numbering([as_words(label) for label in labels])
+    found = (matcher.matches(a) or matcher.matches(b) for a, b in zip(labels, bare, strict=True))
+    return [each[0] if len(each) == 1 else None for each in found]

@@ -13,7 +13,7 @@ from gerund.io.language import as_heading, windows_code_page
 from gerund.io.manifest import FILE_HEADINGS
 from gerund.io.text import Table, blamed_on, column_headed, read_text
 from gerund.io.time_columns import TimeColumns
-from gerund.video.discovery import names_a_video
+from gerund.video.discovery import has_video, names_a_video
 from gerund.video.time_range import TimeRange, range_between, seconds_of
 
 MAX_MEGABYTES = 200
@@ -73,10 +73,10 @@ def _hmdb_test_videos(file: Path) -> Iterator[Listed]:
 
 
 def _parse(text: str) -> list[Listed]:
-    lines = {at: line.strip() for at, line in enumerate(text.splitlines(), 1) if line.strip()}
-    lines = {at: line for at, line in lines.items() if not line.startswith("# ")}
+    lines = {i: line.strip() for i, line in enumerate(text.splitlines(), 1) if line.strip()}
+    lines = {i: line for i, line in lines.items() if not line.startswith("# ")}
     if not any(map(_UCF_LINE.fullmatch, lines.values())):
-        return _table(Table(io.StringIO(text, newline=""), _is_heading, _has_video))
+        return _table(Table(io.StringIO(text, newline=""), _is_heading, has_video))
     listed = []
     for number, line in lines.items():
         if not (match := _UCF_LINE.fullmatch(line)):
@@ -89,10 +89,6 @@ def _is_heading(cells: list[str]) -> bool:
     headings = {*map(as_heading, cells)}
     has_both = headings.intersection(FILE_HEADINGS) and headings.intersection(_LABEL_HEADINGS)
     return bool(has_both) or "youtube id" in headings
-
-
-def _has_video(cells: list[str]) -> bool:
-    return any(map(names_a_video, cells))
 
 
 def _table(table: Table) -> list[Listed]:
@@ -108,12 +104,12 @@ def _table(table: Table) -> list[Listed]:
 
 def _without_heading(rows: list[list[str]]) -> list[Listed]:
     """Two columns, of which one names videos. Rows above the first video are titles."""
-    for at, row in enumerate(rows[:10]):
+    for i, row in enumerate(rows[:10]):
         is_video = [names_a_video(cell) for cell in row if cell]
         if is_video in ([True, False], [False, True]):
             file, label = (column for column, cell in enumerate(row) if cell)
             file, label = (file, label) if is_video[0] else (label, file)
-            return _own(rows[at:], file, label, [""] * (max(file, label) + 1))
+            return _own(rows[i:], file, label, [""] * (max(file, label) + 1))
         if any(is_video):
             break
     if rows:

@@ -46,7 +46,7 @@ class Run:
     def by_class(self) -> dict[int, tuple[int, int]]:
         """For each class that has videos: how many were answered rightly, and how many it has."""
         totals, right = np.bincount(self.labels), np.bincount(self.labels, self.ranks == 1)
-        return {int(at): (int(right[at]), int(totals[at])) for at in np.flatnonzero(totals)}
+        return {int(i): (int(right[i]), int(totals[i])) for i in np.flatnonzero(totals)}
 
     def of_classes(self, classes: Sequence[int]) -> "Run":
         """The same answers, for only the videos of these classes."""
@@ -115,8 +115,8 @@ def in_batches(
 ) -> Iterator[tuple[Array, Pooled]]:
     step = max(_CELLS_AT_ONCE // max(columns, 250), 1)
     for start in range(0, len(videos), step):
-        places = videos[start : start + step]
-        yield places, labelled.pooled.take(places.tolist())
+        indices = videos[start : start + step]
+        yield indices, labelled.pooled.take(indices.tolist())
 
 
 def score_run(
@@ -127,33 +127,18 @@ def score_run(
 ) -> dict[Members, Run]:
     """`fitted` is fitted to `classes`, which are in rising order. Other videos sit the run out."""
     videos = np.flatnonzero(np.isin(labelled.labels, classes)).astype(np.int32)
-    pieces: dict[Members, list[tuple[Array, Array, Array]]] = {
-        members: [] for members in classifiers
-    }
-    for places, pooled in in_batches(labelled, videos, len(classes)):
-        by_descriptor, columns = (
-            fitted.score(pooled),
-            np.searchsorted(classes, labelled.labels[places]),
-        )
+    pieces: dict[Members, list[tuple[Array, ...]]] = {members: [] for members in classifiers}
+    for indices, pooled in in_batches(labelled, videos, len(classes)):
+        scored, columns = fitted.score(pooled), np.searchsorted(classes, labelled.labels[indices])
         for members, found in pieces.items():
-            found.append(
-                ranked(
-                    classifiers[members].predict_proba(pooled, by_descriptor).closed_set_probs,
-                    columns,
-                )
-            )
+            predicted = classifiers[members].predict_proba(pooled, scored)
+            found.append(ranked(predicted.closed_set_probs, columns))
     by_column, labels = np.array([*classes, NONE], np.int16), labelled.labels[videos]
     runs = {}
     for members, found in pieces.items():
         answers, scores, ranks = map(np.concatenate, zip(*found, strict=True))
-        runs[members] = Run(
-            classes,
-            videos,
-            labels,
-            by_column[answers],
-            scores.astype(np.float32),
-            ranks.astype(np.int16),
-        )
+        scores, ranks = scores.astype(np.float32), ranks.astype(np.int16)
+        runs[members] = Run(classes, videos, labels, by_column[answers], scores, ranks)
     return runs
 
 
@@ -175,13 +160,9 @@ def predict_run(
     by_column, pieces = np.array([*classes, NONE], np.int16), []
     for _, pooled in in_batches(labelled, np.arange(len(labelled.labels)), len(classes) + 1000):
         predicted = classifier.predict_proba(pooled)
-        answers, likeliest = (
-            rule.answers(predicted),
-            DecisionRule(is_forced=True).answers(predicted).actions,
-        )
-        pieces.append(
-            (by_column[answers.actions], answers.scores, by_column[likeliest], answers.presence)
-        )
+        actions, scores, _, presence, _ = rule.answers(predicted)
+        likeliest = DecisionRule(is_forced=True).answers(predicted).actions
+        pieces.append((by_column[actions], scores, by_column[likeliest], presence))
     labels = np.where(np.isin(labelled.labels, classes), labelled.labels, NONE)
     return Predictions(labels, *map(np.concatenate, zip(*pieces, strict=True)))
 
@@ -206,8 +187,8 @@ def answer_figures(
         answers = again.answers if again else _answers_at(predictions, suggested)
         at_suggested = _precision_and_recall(answers, predictions.labels)
     shown, given, right = (
-        np.bincount(places[places != NONE], minlength=len(names)).tolist()
-        for places in (predictions.labels, predictions.answers, predictions.labels[is_right])
+        np.bincount(indices[indices != NONE], minlength=len(names)).tolist()
+        for indices in (predictions.labels, predictions.answers, predictions.labels[is_right])
     )
     return AnswerFigures(
         strictness=rule.strictness,

@@ -51,9 +51,11 @@ _LEAST_KINETICS_VIDEOS = 230_000
 
 @dataclass(frozen=True)
 class Protocol:
+    """Says which classes are offered in each run: all of a pool, or some drawn at random."""
+
     split: str | None
     pool: tuple[int, ...]
-    """The places of the actions that runs are drawn from."""
+    """The indices of the actions that runs are drawn from."""
     classes: int
     runs: int
 
@@ -75,18 +77,17 @@ class Protocol:
 
         The draw is by hashes of the names, so it is the same for any order and in any Python.
         """
-        if not any(at in with_videos for at in self.pool):
+        if not any(i in with_videos for i in self.pool):
             raise UsageError(f"no video could be scored for any of the {self.name}")
-        letters = {at: letters_of(actions.words[at]) for at in self.pool}
+        letters = {i: letters_of(actions.words[i]) for i in self.pool}
 
         def one(run: int) -> list[int]:
-            lots = {
-                at: xxhash.xxh3_64_intdigest(f"{seed} {run} {letters[at]}".encode())
-                for at in letters
+            hashes = {
+                i: xxhash.xxh3_64_intdigest(f"{seed} {run} {letters[i]}".encode()) for i in letters
             }
-            return sorted(sorted(lots, key=lots.__getitem__)[: self.classes])
+            return sorted(sorted(hashes, key=hashes.__getitem__)[: self.classes])
 
-        drawn = (run for run in map(one, count()) if any(at in with_videos for at in run))
+        drawn = (run for run in map(one, count()) if any(i in with_videos for i in run))
         return list(islice(drawn, self.runs))
 
 
@@ -134,10 +135,10 @@ def _split(actions: ActionList, dataset: Dataset | None, split: str) -> tuple[in
         raise unknown("split", split, [TRUZE, "or give an official test list to --list"])
     if dataset is None or not dataset.truze:
         raise UsageError("TruZe is a split of --dataset ucf101 or hmdb51")
-    places = {letters_of(words): at for at, words in enumerate(actions.words)}
-    if missing := [name for name in dataset.truze if letters_of(name) not in places]:
+    indices = {letters_of(words): i for i, words in enumerate(actions.words)}
+    if missing := [name for name in dataset.truze if letters_of(name) not in indices]:
         raise UsageError(f"the actions lack these classes of TruZe: {listed(missing)}")
-    return tuple(sorted(places[letters_of(name)] for name in dataset.truze))
+    return tuple(sorted(indices[letters_of(name)] for name in dataset.truze))
 
 
 def settings_to_try(
@@ -164,7 +165,7 @@ def settings_to_try(
 
 
 def widest_of(tried: Sequence[Settings], videos: int) -> Settings:
-    """Videos are summarised once, with as many objects as any of the settings keeps."""
+    """Videos are pooled once, with as many objects as any of the settings keeps."""
     counts = [each.objects_per_video for each in tried]
     most = 0 if 0 in counts else max(counts)
     if videos * (most or _MOST_OBJECTS) > _MAX_SIGHTINGS:

@@ -22,6 +22,8 @@ _PAPERS_MODELS = {
 
 @dataclass(frozen=True)
 class Record:
+    """A finished evaluation, with all that went into it."""
+
     evaluation: Evaluation
     trials: Sequence[Trial]
     """One for each of the evaluation's results."""

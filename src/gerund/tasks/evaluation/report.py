@@ -35,7 +35,7 @@ PAGE, RUN_FILE = "report.html", "run.json"
 def run_json(record: Record) -> Iterator[str]:
     names, rows = record.actions.names, record.evaluation.to_dicts()
     results = [
-        {"result": number, **row, "run_classes": [[names[at] for at in r.classes] for r in t.runs]}
+        {"result": number, **row, "run_classes": [[names[i] for i in r.classes] for r in t.runs]}
         for number, (row, t) in enumerate(zip(rows, record.trials, strict=True), 1)
     ]
     document = {
@@ -95,9 +95,9 @@ def runs_csv(record: Record) -> Iterator[str]:
     for number, trial in enumerate(record.trials, 1):
         for count, run in enumerate(trial.runs, 1):
             tallies = run.by_class()
-            for at in run.classes:
-                right, total = tallies.get(at, (0, 0))
-                yield csv_line([number, count, record.actions.names[at], total, right])
+            for i in run.classes:
+                right, total = tallies.get(i, (0, 0))
+                yield csv_line([number, count, record.actions.names[i], total, right])
 
 
 def predictions_csv(record: Record) -> Iterator[str]:
@@ -125,8 +125,8 @@ def predictions_csv(record: Record) -> Iterator[str]:
                     _rows(trial.predictions[count - 1].answers, trial.predictions[count - 1].scores)
                 )
                 answers = {
-                    at: f",{names[answer] or _NO_ACTION},{score:.4f}"
-                    for at, (answer, score) in predictions
+                    i: f",{names[answer] or _NO_ACTION},{score:.4f}"
+                    for i, (answer, score) in predictions
                 }
             for video, answer in answers.items():
                 cells = forced.get(video) or f"{_NO_ACTION},,,"

@@ -117,10 +117,10 @@ def matrix_of(counts: Counter[tuple[int, int]]) -> Matrix:
     labels = sorted(totals)
     # The classes with videos come first, so that the right answers stay on the diagonal.
     columns = [*labels, *sorted({answer for _, answer in counts} - {*labels})]
-    places = {each: at for at, each in enumerate(columns)}
+    indices = {each: i for i, each in enumerate(columns)}
     rows = {label: MatrixRow(label, []) for label in labels}
     for (label, answer), count in counts.most_common():
-        rows[label].cells.append(Cell(places[answer], count, count / totals[label]))
+        rows[label].cells.append(Cell(indices[answer], count, count / totals[label]))
     return Matrix(columns, list(rows.values()))
 
 

@@ -150,6 +150,8 @@ class Result:
 
 @dataclass(frozen=True)
 class Evaluation:
+    """What `evaluate` returns: a result for each method and protocol, and what was left out."""
+
     results: tuple[Result, ...]
     counts: Counts
     skipped: tuple[Skipped, ...]

@@ -80,19 +80,8 @@ def evaluate(
     """
     source, list_files = None if videos is None else os.fspath(videos), distinct_paths(lists)
     known = None if dataset is None else find_dataset(dataset)
-    config = Config(
-        method,
-        language=language,
-        descriptors=descriptors,
-        observers=observers,
-        captions=captions,
-        settings=settings,
-        models=models,
-        device=device,
-        engine=engine,
-        cache=cache,
-    )
-    session = Session(config, keeps_models=True)
+    config, names = Config.of(locals()), None if isinstance(method, str) else method
+    session = Session(config, keeps_models=True, methods=names)
     methods, files = session.methods, session.caption_files
     session.check_observers_are_read()
     if report is not None:
@@ -111,9 +100,7 @@ def evaluate(
     if descriptions is not None:
         offered = with_descriptions(offered, descriptions, language)
     protocols = choose_protocols(offered, known, classes, runs, split, table)
-    in_effect = {
-        name for m in methods.values() for each in m.capabilities for name in each.settings
-    }
+    in_effect = {name for m in methods.values() for c in m.capabilities for name in c.settings}
     in_effect |= {"sentences_per_action"} if any(offered.sentences) else set()
     tried = settings_to_try(config.settings, in_effect, sweep, vary or {})
     widest = widest_of(tried, len(truth.videos) if "objects_per_video" in in_effect else 0)
@@ -161,7 +148,7 @@ def evaluate(
 def _tell_of_empty_classes(truth: GroundTruth, is_expected: bool) -> None:
     pairs = zip(truth.videos, truth.labels, strict=True)
     filled, names = {label for each, label in pairs if each.is_found}, truth.actions.names
-    if filled and (empty := [name for at, name in enumerate(names) if at not in filled]):
+    if filled and (empty := [name for i, name in enumerate(names) if i not in filled]):
         notice(
             f"{len(empty):,} of the {len(names):,} classes have no video, and are offered all the "
             f"same: {listed(empty, 5 if is_expected else None)}"
@@ -183,7 +170,7 @@ class TestSet:
 def pool_test_set(
     session: Session, truth: GroundTruth, classes: Collection[int], ensembles: Sequence[Ensemble]
 ) -> TestSet:
-    wanted = [(v, at) for v, at in zip(truth.videos, truth.labels, strict=True) if at in classes]
+    wanted = [(v, i) for v, i in zip(truth.videos, truth.labels, strict=True) if i in classes]
     labels = {each: label for each, label in wanted if each.is_found}
     missing = [each for each, _ in wanted if not each.is_found]
     _tell_of(missing, is_all=not labels)

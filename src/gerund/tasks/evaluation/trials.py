@@ -24,7 +24,7 @@ from gerund.tasks.evaluation.metrics import (
 )
 from gerund.tasks.evaluation.protocols import Protocol, published
 from gerund.tasks.evaluation.results import Published, Result
-from gerund.tasks.few_shot import with_stand_ins
+from gerund.tasks.few_shot import fit_with_examples
 from gerund.types import Settings
 
 
@@ -88,10 +88,8 @@ class MethodUnderTest:
                 predict_run(j, other, c, self._videos) for j, c in zip(again, draws, strict=True)
             ]
 
-        has_parts = bool(self._videos.pooled.windows)
-        answers = answer_figures(
-            predictions, actions.names, rule, predict_again if has_parts else None
-        )
+        again = predict_again if self._videos.pooled.windows else None
+        answers = answer_figures(predictions, actions.names, rule, again)
         whole = trials[0]
         return [Trial(replace(whole.result, answers=answers), whole.runs, predictions), *trials[1:]]
 
@@ -100,8 +98,7 @@ class MethodUnderTest:
     ) -> tuple[FittedEnsemble, Examples | None]:
         """Anew for each run, since the sentence classifier must not know the other classes."""
         examples = self._examples and self._examples.only(classes)
-        fitted = self.ensemble.fit(actions.only(classes), settings)
-        return fitted, with_stand_ins(examples, self.ensemble, fitted, settings)
+        return fit_with_examples(self.ensemble, actions.only(classes), settings, examples)
 
     def _result(
         self,
@@ -110,7 +107,7 @@ class MethodUnderTest:
         protocol: Protocol,
         settings: Settings,
     ) -> Result:
-        unseen = [self._is_unseen(members, at) for at in protocol.pool]
+        unseen = [self._is_unseen(members, i) for i in protocol.pool]
         is_zero_shot = False if False in unseen else None if None in unseen else True
         strict, basis = None, None
         if self._examples is not None:
@@ -144,7 +141,7 @@ class MethodUnderTest:
         """Top-1 without the taught descriptors or, if none is left, without the taught classes."""
         if untaught := tuple(name for name in members if name not in self._taught):
             return figures(runs[untaught])["top1"], f"without {', '.join(self._taught)}"
-        unseen = [at for at in range(len(self._actions.names)) if self._is_unseen(members, at)]
+        unseen = [i for i in range(len(self._actions.names)) if self._is_unseen(members, i)]
         cut = [part for run in runs[members] if len((part := run.of_classes(unseen)).videos)]
         if not cut:
             return None, None

@@ -10,7 +10,7 @@ from gerund.descriptors.paper.objects import CLASSIFIER, ObjectClassifier
 from gerund.descriptors.paper.observer_file import CaptionVocabulary, Card, identity_of, words_in
 from gerund.errors import UsageError, VideoError
 from gerund.files import File, Files
-from gerund.models.text_cache import digest
+from gerund.models.encoders import digest
 from gerund.results import TrainingResult
 from gerund.tasks.session import Config, Session
 from gerund.tasks.training.data import Captioned, Example, gather_examples, read_corpus

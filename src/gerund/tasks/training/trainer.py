@@ -33,6 +33,8 @@ _SORTED_BATCHES = 20
 
 
 class CheckpointDir:
+    """The folder that a training writes to. Only the same run may replace its files."""
+
     def __init__(self, folder: Path, run: Mapping[str, object]) -> None:
         """`run` is all that the weights depend on."""
         self.folder, self._run = folder, dict(run)
@@ -128,10 +130,10 @@ def mean_loss(network: CaptionTransformer, examples: Sequence[Example], batch_si
 
 
 def _shuffled_batches(examples: Sequence[Example], size: int) -> list[Sequence[Example]]:
-    shuffled = [examples[at] for at in torch.randperm(len(examples)).tolist()]
+    shuffled = [examples[i] for i in torch.randperm(len(examples)).tolist()]
     pools = _pieces(shuffled, size * _SORTED_BATCHES)
     batches = [batch for pool in pools for batch in _like_with_like(pool, size)]
-    return [batches[at] for at in torch.randperm(len(batches)).tolist()]
+    return [batches[i] for i in torch.randperm(len(batches)).tolist()]
 
 
 def _like_with_like(examples: Sequence[Example], size: int) -> Iterator[Sequence[Example]]:

@@ -1,1 +1,0 @@
-"""Extracts features on a Ray cluster."""
