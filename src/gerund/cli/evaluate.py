@@ -58,7 +58,7 @@ def evaluate(
     from gerund.cli.output import destination, format_for
     from gerund.cli.render_evaluation import render
     from gerund.tasks.evaluation import run
-    from gerund.tasks.evaluation.report import ReportError, report_files
+    from gerund.tasks.evaluation.report_folder import ReportError, report_files
 
     problems = Problems()
     output_format = format_for(output, output_format, Format)

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import PurePath, PurePosixPath
@@ -18,6 +19,7 @@ from gerund.messages import listed, notice
 from gerund.tasks.evaluation.datasets import Dataset
 from gerund.tasks.evaluation.lists import Listed, read_list
 from gerund.video.discovery import find_videos, videos_in
+from gerund.video.identity import content_hash
 from gerund.video.time_range import TimeRange
 
 _SPLIT_FOLDERS = {"train", "training", "val", "valid", "validation", "test", "testing"}
@@ -30,6 +32,7 @@ class Labelled(NamedTuple):
     is_found: bool = True
     may_be_missing: bool = False
     part: TimeRange | None = None
+    times_given: int = 0
 
     @property
     def input(self) -> VideoInput:
@@ -72,11 +75,9 @@ def from_list(listed: Sequence[Listed], folder: str) -> Iterator[Labelled]:
     by_stem = cache(partial(_videos_by_stem, folder))  # Only if some file is not where it is said.
     for entry in listed:
         path = os.path.normpath(os.path.join(folder, entry.path))
-        if os.path.isfile(path):
-            yield Labelled(path, entry.label, part=entry.part)
-            continue
-        found = _search(entry, by_stem())
-        yield Labelled(found or entry.path, entry.label, bool(found), entry.is_official, entry.part)
+        found = path if os.path.isfile(path) else _search(entry, by_stem())
+        may_be_missing, times = entry.is_official and not found, (entry.part, entry.times_given)
+        yield Labelled(found or entry.path, entry.label, bool(found), may_be_missing, *times)
 
 
 def _videos_by_stem(folder: str) -> dict[str, list[str]]:
@@ -144,11 +145,11 @@ def read_ground_truth(
     actions = dataset.classes if actions is None and dataset else actions
     offered = None if actions is None else action_list(actions, language)
     known = set(map(letters_of, offered.words)) if offered else set()
-    videos = _distinct(_labelled(source, lists, dataset, known, captioned, language))
+    videos = _distinct(read_labelled(source, lists, language, dataset, known, captioned))
     written = list(dict.fromkeys(video.label for video in videos if video.label))
     allows_none |= offered is None and any(map(means_none, written))
-    offered = offered or _own_actions(written, language, allows_none)
-    indices = dict(zip(written, _indices(written, offered), strict=True))
+    offered = offered or own_actions(written, language, allows_none)
+    indices = action_indices(written, offered)
     if allows_none:
         others = [label for label, i in indices.items() if i is None]
         indices |= dict.fromkeys(others, NONE)
@@ -171,14 +172,15 @@ def read_ground_truth(
     return GroundTruth(offered, [each for each, _ in kept], [i for _, i in kept], unlabelled)
 
 
-def _labelled(
+def read_labelled(
     source: str | None,
     lists: Sequence[str],
-    dataset: Dataset | None,
-    known: Collection[str],
-    captioned: Collection[str],
     language: str,
+    dataset: Dataset | None = None,
+    known: Collection[str] = (),
+    captioned: Collection[str] = (),
 ) -> list[Labelled]:
+    """Every row of the lists, or every video of the folder, in order."""
     if source is not None and not os.path.isdir(source):
         if lists and os.path.exists(source):
             raise UsageError(f"{source} is no folder; with --list, name the folder of the videos")
@@ -210,7 +212,7 @@ def _distinct(videos: list[Labelled]) -> list[Labelled]:
     return list(firsts.values())
 
 
-def _own_actions(labels: list[str], language: str, allows_none: bool) -> ActionList:
+def own_actions(labels: list[str], language: str, allows_none: bool) -> ActionList:
     """`Surfing` and `surfing` are one class."""
     labels = [each for each in labels if not (allows_none and means_none(each))]
     if numbers := [each for each in labels if not any(map(str.isalpha, each))]:
@@ -224,8 +226,39 @@ def _own_actions(labels: list[str], language: str, allows_none: bool) -> ActionL
     return action_list(names, language)
 
 
-def _indices(labels: list[str], actions: ActionList) -> list[int | None]:
+def action_indices(labels: list[str], actions: ActionList) -> dict[str, int | None]:
     """A label may also have a number in front, such as `01_`."""
     matcher, bare = Matcher(actions), without_numbering([as_words(label) for label in labels])
     found = (matcher.matches(a) or matcher.matches(b) for a, b in zip(labels, bare, strict=True))
-    return [each[0] if len(each) == 1 else None for each in found]
+    pairs = zip(labels, found, strict=True)
+    return {label: each[0] if len(each) == 1 else None for label, each in pairs}
+
+
+def tell_of_missing(missing: Sequence[Labelled], is_all: bool) -> None:
+    if is_all and missing:
+        raise UsageError(
+            f"none of the {len(missing):,} listed videos was found, such as {missing[0].video}"
+        )
+    if unexpected := [each.video for each in missing if not each.may_be_missing]:
+        notice(f"listed but not found: {listed(unexpected, 20)}")
+
+
+def are_no_examples(videos: Sequence[str], examples: Collection[str]) -> list[bool]:
+    """By content, since examples are often copies."""
+    hashes: dict[int, set[str]] = {}
+    for example in examples:
+        with suppress(OSError):  # Watching it will say what is wrong.
+            hashes.setdefault(os.path.getsize(example), set()).add(content_hash(example))
+
+    def is_new(video: str) -> bool:
+        with suppress(OSError):
+            same_size = hashes.get(os.path.getsize(video))
+            return not (same_size and content_hash(video) in same_size)
+        return True
+
+    kept = [not examples or is_new(video) for video in videos]
+    if not any(kept):
+        raise UsageError("every video is also an example, which leaves nothing to test on")
+    if not all(kept):
+        notice(f"videos that are also examples, and are left out: {kept.count(False):,}")
+    return kept

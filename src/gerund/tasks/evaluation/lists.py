@@ -22,7 +22,7 @@ _HMDB_FILE = re.compile(r"(.+)_test_split(\d)\.txt")
 _HMDB_TEST = "2"
 _UCF_LINE = re.compile(r"(\w+)[/\\](v_\w+\.\w+)(?:\s+\d+)?")
 # The truth comes first: a sheet may hold gerund's own answer under "action" as well.
-_LABEL_HEADINGS = ("label", "true label", "ground truth", "class", *HEADINGS)
+_LABEL_HEADINGS = ("label", "true label", "ground truth", "class", *HEADINGS, "event")
 
 
 class Listed(NamedTuple):
@@ -33,6 +33,8 @@ class Listed(NamedTuple):
     """Then its stem alone tells it, and it may well be missing."""
     other_stem: str | None = None
     part: TimeRange | None = None
+    times_given: int = 0
+    """How many of its start and its end are written."""
 
 
 def read_list(given: File, language: str) -> list[Listed]:
@@ -128,10 +130,12 @@ def _own(rows: list[list[str]], file: int, label: int, headings: list[str]) -> l
             )
         if cells[file]:
             try:
-                part = range_between(*map(seconds_of, times.times(row), ("start", "end")))
+                edges = [*map(seconds_of, times.times(row), ("start", "end"))]
+                part = range_between(*edges)
             except VideoError as error:
                 raise UsageError(f"in the row {', '.join(row)[:80]!r}, {error}") from None
-            listed.append(Listed(cells[file].replace("\\", "/"), cells[label], False, part=part))
+            path, given = cells[file].replace("\\", "/"), 2 - edges.count(None)
+            listed.append(Listed(path, cells[label], False, None, part, given))
     return listed
 
 

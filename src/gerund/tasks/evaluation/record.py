@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from gerund.descriptors.paper.observers import CAPTIONER
 from gerund.io.actions import ActionList
 from gerund.models.registry import MODELS
+from gerund.scoring.ensemble import Ensemble
 from gerund.tasks.evaluation.datasets import Dataset
 from gerund.tasks.evaluation.ground_truth import Labelled
 from gerund.tasks.evaluation.results import Evaluation
@@ -37,19 +38,7 @@ class Record:
     @cached_property
     def models(self) -> dict[str, list[dict[str, Any]]]:
         """By method."""
-        return {
-            each.name: [
-                {
-                    "kind": runner.model.kind,
-                    "source": runner.model.source,
-                    "revision": runner.model.revision,
-                    "precision": runner.precision,
-                    "trained_on": list(runner.model.labelled_data),
-                }
-                for runner in each.ensemble.context.models.runners
-            ]
-            for each in self.methods_tested
-        }
+        return {each.name: models_of(each.ensemble) for each in self.methods_tested}
 
     @cached_property
     def varied(self) -> list[str]:
@@ -58,6 +47,19 @@ class Record:
 
     def changes(self, settings: Settings) -> str:
         return ", ".join(f"{name} {asdict(settings)[name]}" for name in self.varied)
+
+
+def models_of(ensemble: Ensemble) -> list[dict[str, Any]]:
+    return [
+        {
+            "kind": runner.model.kind,
+            "source": runner.model.source,
+            "revision": runner.model.revision,
+            "precision": runner.precision,
+            "trained_on": list(runner.model.labelled_data),
+        }
+        for runner in ensemble.context.models.runners
+    ]
 
 
 class Difference(NamedTuple):

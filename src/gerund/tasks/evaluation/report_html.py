@@ -32,21 +32,28 @@ _STRIP = FrameSpec(3, Framing(128, "crop"))
 _MOST_OF_A_PAIR = 2
 
 
-def page(record: Record) -> Iterator[str]:
+def filled(template: str, **values: Any) -> Iterator[str]:
+    """A page from one of this package's templates. Every value is escaped."""
     import jinja2
 
     environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(
+            lambda name: files(__package__).joinpath(name).read_text("utf-8")
+        ),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    template = files(__package__).joinpath("page.html").read_text("utf-8")
+    return environment.get_template(template).generate(version=__version__, **values)
+
+
+def page(record: Record) -> Iterator[str]:
     picture, groups = cache(thumbnail), [*_groups(record)]
-    yield from environment.from_string(template).generate(
+    yield from filled(
+        "page.html",
         record=record,
-        version=__version__,
         percent_text=percent_text,
         names={NONE: "(no vote)", **dict(enumerate(record.actions.names))},
         differences={each.name: [*differences(record, each)] for each in record.methods_tested},

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
@@ -20,17 +20,23 @@ from gerund.scoring.decision import rule_for
 from gerund.scoring.ensemble import Ensemble
 from gerund.scoring.pooling import Pooled, PooledVideo
 from gerund.tasks.evaluation.datasets import find_dataset
-from gerund.tasks.evaluation.ground_truth import GroundTruth, Labelled, read_ground_truth
+from gerund.tasks.evaluation.ground_truth import (
+    GroundTruth,
+    Labelled,
+    are_no_examples,
+    read_ground_truth,
+    tell_of_missing,
+)
 from gerund.tasks.evaluation.metrics import LabelledVideos
 from gerund.tasks.evaluation.protocols import choose_protocols, settings_to_try, widest_of
 from gerund.tasks.evaluation.record import Record
-from gerund.tasks.evaluation.report import check_report_folder, write_report
+from gerund.tasks.evaluation.report import write_report
+from gerund.tasks.evaluation.report_folder import check_report_folder
 from gerund.tasks.evaluation.results import Counts, Evaluation, Skipped
 from gerund.tasks.evaluation.trials import MethodUnderTest
 from gerund.tasks.few_shot import GivenExamples, find_examples, pool_examples
 from gerund.tasks.session import Config, Session
 from gerund.types import Settings
-from gerund.video.identity import content_hash
 
 
 def evaluate(
@@ -85,8 +91,7 @@ def evaluate(
     methods, files = session.methods, session.caption_files
     session.check_observers_are_read()
     if report is not None:
-        named = [each for each in (source, actions) if isinstance(each, str | os.PathLike)]
-        check_report_folder(Path(report), [*named, *list_files, *(each.name for each in files)])
+        check_report_folder(Path(report), "labels", source, actions, *list_files, *config.captions)
     needs_videos = config.observers or not all(m.needs_only_captions for m in methods.values())
     ids = set() if needs_videos else set(captioned_in(files))
     as_label = as_label or strictness is not None
@@ -173,7 +178,7 @@ def pool_test_set(
     wanted = [(v, i) for v, i in zip(truth.videos, truth.labels, strict=True) if i in classes]
     labels = {each: label for each, label in wanted if each.is_found}
     missing = [each for each, _ in wanted if not each.is_found]
-    _tell_of(missing, is_all=not labels)
+    tell_of_missing(missing, is_all=not labels)
     files = session.caption_files
     paths = dict.fromkeys(each.video for each in labels)
     if files and (shared := files_sharing_ids(paths, set(captioned_in(files)))):
@@ -211,15 +216,6 @@ def _pool(
     return pooled
 
 
-def _tell_of(missing: Sequence[Labelled], is_all: bool) -> None:
-    if is_all and missing:
-        raise UsageError(
-            f"none of the {len(missing):,} listed videos was found, such as {missing[0].video}"
-        )
-    if unexpected := [each.video for each in missing if not each.may_be_missing]:
-        notice(f"listed but not found: {listed(unexpected, 20)}")
-
-
 def _tell_of_gaps(files: Sequence[CaptionFile], videos: Sequence[str]) -> None:
     for file in files:
         if lacking := [video for video in videos if not file.captions(video)]:
@@ -231,25 +227,7 @@ def _why_unlabelled(video: Labelled) -> str:
 
 
 def without_examples(truth: GroundTruth, examples: Collection[str]) -> GroundTruth:
-    """By content, since examples are often copies."""
-    if not examples:
-        return truth
-    hashes: dict[int, set[str]] = {}
-    for example in examples:
-        with suppress(OSError):  # Watching it will say what is wrong.
-            hashes.setdefault(os.path.getsize(example), set()).add(content_hash(example))
-
-    def is_new(video: str) -> bool:
-        with suppress(OSError):
-            same_size = hashes.get(os.path.getsize(video))
-            return not (same_size and content_hash(video) in same_size)
-        return True
-
-    kept = [is_new(each.video) for each in truth.videos]
-    if not any(kept):
-        raise UsageError("every video is also an example, which leaves nothing to test on")
-    if not all(kept):
-        notice(f"videos that are also examples, and are left out: {kept.count(False):,}")
+    kept = are_no_examples([each.video for each in truth.videos], examples)
     return replace(
         truth, videos=[*compress(truth.videos, kept)], labels=[*compress(truth.labels, kept)]
     )
