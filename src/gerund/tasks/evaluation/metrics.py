@@ -196,13 +196,13 @@ def answer_figures(
         recall=recall,
         other_videos=int(is_other.sum()),
         false_alarms=int((is_other & ~is_right).sum()),
-        none_recall=_percent((is_right & is_other).sum(), is_other.sum()),
+        none_recall=percent((is_right & is_other).sum(), is_other.sum()),
         calibration_error=round(calibration_error(predictions.scores, is_right), 4),
         suggested_strictness=suggested,
         suggested_precision=at_suggested[0],
         suggested_recall=at_suggested[1],
         by_action=tuple(
-            ActionFigures(name, videos, named, _percent(hits, named), _percent(hits, videos))
+            ActionFigures(name, videos, named, percent(hits, named), percent(hits, videos))
             for name, videos, named, hits in zip(names, shown, given, right, strict=True)
             if videos or named
         ),
@@ -239,8 +239,8 @@ def _counts(answers: Array, labels: Array) -> tuple[int, int, int]:
 
 def _precision_and_recall(answers: Array, labels: Array) -> tuple[float | None, float | None]:
     right, given, shown = _counts(answers, labels)
-    return _percent(right, given), _percent(right, shown)
+    return percent(right, given), percent(right, shown)
 
 
-def _percent(part: int, whole: int) -> float | None:
+def percent(part: int, whole: int) -> float | None:
     return round(float(100 * part / whole), 4) if whole else None

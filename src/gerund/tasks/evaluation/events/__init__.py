@@ -1,0 +1,1 @@
+"""Measures timelines against the time stamps of true events."""
