@@ -285,7 +285,9 @@ def test_one_name_in_latin_1_is_found_and_garbles_no_other(read, tmp_path):
 def test_evaluate_scores_the_parts_that_a_list_gives(command, manifest, tmp_path):
     manifest.write_text("file,label,onset,offset\nboth.mp4,red,0,2\nboth.mp4,blue,0:02,\n")
 
-    done = command("evaluate", manifest, *OWN, "-fjsonl", "--report", tmp_path / "report")
+    done = command(
+        "evaluate", manifest, *OWN, "--parts", "-fjsonl", "--report", tmp_path / "report"
+    )
 
     assert [json.loads(done.out)[key] for key in ("videos", "top1")] == [2, 100]
     rows = csv.DictReader((tmp_path / "report/predictions.csv").read_text().splitlines())

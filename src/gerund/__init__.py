@@ -1,7 +1,8 @@
 """Name actions in words and find them in video, with no training."""
 
+from collections.abc import Iterable, Sequence
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gerund.errors import GerundError, ModelError, UsageError, VideoError
 from gerund.results import (
@@ -19,11 +20,14 @@ from gerund.types import Clip, Descriptor, Settings, TrainingOptions
 from gerund.version import __version__
 
 if TYPE_CHECKING:
+    from gerund.files import File, Files
     from gerund.io.action_files import read_actions
+    from gerund.io.actions import Actions
     from gerund.io.clips import cut
     from gerund.io.manifest import read_manifest
     from gerund.io.timeline_files import save
     from gerund.recognizer import Recognizer, export, label
+    from gerund.tasks.evaluation.events.results import EventEvaluation
     from gerund.tasks.evaluation.run import evaluate
     from gerund.tasks.search import search
     from gerund.tasks.sentences import select_sentences
@@ -51,6 +55,7 @@ __all__ = [
     "__version__",
     "cut",
     "evaluate",
+    "evaluate_events",
     "export",
     "label",
     "read_actions",
@@ -82,6 +87,44 @@ if not TYPE_CHECKING:
         if name not in _LAZY:
             raise AttributeError(f"module 'gerund' has no attribute {name!r}")
         return getattr(import_module(f"gerund.{_LAZY[name]}"), name)
+
+
+def evaluate_events(
+    table: "File | None" = None,
+    actions: "Actions | None" = None,
+    method: str | Iterable[str] = "default",
+    *,
+    lists: "Files" = (),
+    gap: float = 1.0,
+    iou: float = 0.1,
+    precision: float = 0.9,
+    min_duration: float | None = None,
+    region: str | Sequence[int] | None = None,
+    report: "File | None" = None,
+    **options: Any,
+) -> "EventEvaluation":
+    """Measure the timelines of one method or several against time stamps.
+
+    `min_duration` and `region` are as for `Recognizer.follow`, and `options` as for `Recognizer`.
+
+    Args:
+        table: A CSV file of path, action, start and end, or the folder that `lists` refer to.
+        actions: What to look for. By default, the actions that the table names.
+        lists: Such CSV files.
+        gap: True bouts of one action that are less than this many seconds apart are one event.
+        iou: The overlap that a match needs, for the errors of the start and for the thresholds.
+        precision: The share of the segments above a threshold that must be matches.
+        report: A folder for a page that draws truth above answer, and for the figures.
+    """
+    from gerund.recognizer import Recognizer
+    from gerund.tasks.evaluation.events.results import Criteria
+    from gerund.tasks.evaluation.events.run import evaluate_timelines
+
+    criteria = Criteria(gap, iou, precision)
+    following = {"min_duration": min_duration, "region": region}
+    return evaluate_timelines(
+        Recognizer, table, actions, method, lists, criteria, report, following, options
+    )
 
 
 def __dir__() -> list[str]:

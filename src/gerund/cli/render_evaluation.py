@@ -7,12 +7,19 @@ from rich.cells import cell_len
 from gerund.cli.options import Format
 from gerund.cli.output import FLAT_FORMATS, rendered
 from gerund.messages import printable
+from gerund.tasks.evaluation.events.results import EventEvaluation
 from gerund.tasks.evaluation.results import AnswerFigures, Evaluation, percent_text
 
 _OF_WORDS = ("Protocol", "Method", "Zero-shot", "Paper", "Action")
 
 
-def render(evaluation: Evaluation, output_format: Format) -> Iterator[str | bytes]:
+def render(
+    evaluation: Evaluation | EventEvaluation, output_format: Format
+) -> Iterator[str | bytes]:
+    if isinstance(evaluation, EventEvaluation):
+        if output_format is Format.TABLE:
+            return _event_tables(evaluation)
+        return rendered(evaluation.to_dicts(), output_format)
     if output_format is Format.TABLE:
         return _tables(evaluation)
     is_flat = output_format in FLAT_FORMATS
@@ -30,6 +37,14 @@ def _tables(evaluation: Evaluation) -> Iterator[str]:
     if evaluation.results[0].classes > 1:
         yield "\nIn a forced choice\n" * (evaluation.results[0].answers is not None)
         yield from _forced_choice(evaluation)
+
+
+def _event_tables(evaluation: EventEvaluation) -> Iterator[str]:
+    yield f"{evaluation.counts}\n{evaluation.footage}\n"
+    for method in evaluation.timelines:
+        for title, columns in evaluation.tables(method):
+            yield f"\n{title}: {printable(method)}\n"
+            yield from _table(columns)
 
 
 def _forced_choice(evaluation: Evaluation) -> Iterator[str]:

@@ -97,6 +97,11 @@ def evaluate(
     as_label = as_label or strictness is not None
     truth = read_ground_truth(source, list_files, known, actions, ids, language, as_label)
     as_label |= NONE in truth.labels
+    if any(each.part for each in truth.videos):
+        notice(
+            "each row's part is labelled on its own; to measure timelines against these times, "
+            "use --events (evaluate_events in Python)"
+        )
     rules = [rule_for(truth.actions, m, strictness) if as_label else None for m in methods.values()]
     example_clips = find_examples(examples, truth.actions)
     truth = without_examples(truth, example_clips)
