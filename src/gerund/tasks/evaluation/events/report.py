@@ -154,7 +154,8 @@ def _chart(record: EventRecord, video: str) -> Chart:
 def _ticks(duration: float) -> list[tuple[float, str]]:
     least = duration / _MOST_TICKS
     step = next((each for each in _TICK_SECONDS if each >= least), least)
-    times = (step * i for i in range(int(duration / step) + 1))
+    # A label at the very end would stick out of the page.
+    times = (step * i for i in range(int(0.96 * duration / step) + 1))
     return [(time, time_text(time, int(step < 1))) for time in times]
 
 
