@@ -152,6 +152,17 @@ def test_each_method_gets_only_the_descriptors_that_it_has(events):
     assert [found.overall(method).touched for method in ("fast", "colour")] == [2, 2]
 
 
+def test_captions_go_only_to_the_method_that_reads_them(events, tiny, tiny_paper):
+    said = {"timestamps": [[0, 5], [5, 10]], "sentences": ["blue wall", "red wall"]}
+    Path("said.json").write_text(json.dumps({"film": said}))
+    options = {"captions": "said.json", "models": tiny | tiny_paper, "report": "report"}
+
+    found = events("film.mp4,red,0,5\nfilm.mp4,blue,5,10\n", None, ["fast", "sentences"], **options)
+
+    assert [found.overall(method).at[0.5].matched for method in found.timelines] == [2, 0]
+    assert "missed by sentences" in Path("report/report.html").read_text()
+
+
 def test_a_video_that_is_an_example_is_left_out(events, caplog):
     shutil.copy("red.mp4", "copy.mp4")
 
