@@ -1,7 +1,8 @@
 """The labelled clips that the benchmarks run on.
 
 The data folder holds `clips/SET/CLASS/VIDEO`, and `actions/NAME.txt` with every class name, and
-`texts/NAME` with the descriptions that the paper's authors collected.
+`texts/NAME` with the descriptions that the paper's authors collected. Footage from fixed cameras
+is in `cameras/SET/CLASS/VIDEO`, or in `cameras/SET/` with its events in `cameras/SET.csv`.
 """
 
 import argparse
@@ -13,6 +14,8 @@ from gerund import read_actions
 from gerund.io.language import letters_of
 
 SETS = ("ucf101", "kinetics400", "jhmdb", "ucf101-stills")
+TRIMMED = ("weizmann", "ut-interaction", "arid")
+FIGHTS, UNTRIMMED = "cctv-fights", ("urfd", "kth")
 
 _TEXTS = {"ucf101-stills": "ucf101", "jhmdb": "hmdb51"}
 
@@ -35,6 +38,13 @@ def load(data: Path, name: str) -> ClipSet:
     videos = sorted(folder.glob("*/*"))
     labels = [by_letters[letters_of(video.parent.name)] for video in videos]
     return ClipSet(name, actions, videos, labels, folder, data / "texts" / _TEXTS.get(name, name))
+
+
+def load_camera(data: Path, name: str) -> ClipSet:
+    """Its classes are its folders' names. The label "none" is not among the actions."""
+    videos = sorted((folder := data / "cameras" / name).glob("*/*"))
+    labels = [video.parent.name for video in videos]
+    return ClipSet(name, sorted({*labels} - {"none"}), videos, labels, folder, folder)
 
 
 def reworded(clips: ClipSet, wording: str) -> ClipSet:

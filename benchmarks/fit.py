@@ -16,7 +16,15 @@ from clip_sets import SETS, print_heading, reworded
 from fitting import held_out
 from fitting.calibrating import Idle, calibrate, gather
 from fitting.tasks import ENSEMBLE, Fitter, pool, task_of
-from fitting.tuning import BEST, DEFAULT, Wordings, tune_descriptions, tune_examples, tune_names
+from fitting.tuning import (
+    BEST,
+    CHOICE_HEADINGS,
+    DEFAULT,
+    Wordings,
+    tune_descriptions,
+    tune_examples,
+    tune_names,
+)
 
 from gerund import Settings
 from gerund.descriptors.background.embeddings import SHIPPED, file_name
@@ -29,14 +37,6 @@ from gerund.io.actions import action_list, with_descriptions
 _ENGLISH = (DEFAULT, BEST, "appearance", "motion", "appearance+detail")
 _PAPERS = ("objects+sentences", "objects", "sentences")
 _FOREIGN = ("appearance", "appearance+detail")
-_CHOICE = (
-    "Constants",
-    "Chosen",
-    "Without each set",
-    "Figure at the first",
-    "At the chosen",
-    "Held out",
-)
 
 
 def main() -> None:
@@ -64,7 +64,7 @@ def main() -> None:
         for task, clips in zip(tasks, sets, strict=True)
     ]
 
-    print_heading(*_CHOICE)
+    print_heading(*CHOICE_HEADINGS)
     hyperparameters = tune_descriptions(
         tune_names(HYPERPARAMETERS, tasks, english, translated), described
     )
@@ -82,9 +82,10 @@ def main() -> None:
             if names in (DEFAULT, BEST):
                 held_out.report(names, fitter, own, evidence)
 
-    print_heading(*_CHOICE)
+    print_heading(*CHOICE_HEADINGS)
     hyperparameters = tune_examples(hyperparameters, tasks, calibrations["english"][DEFAULT])
-    fitted = {"hyperparameters": hyperparameters, "calibrations": calibrations}
+    fitted = json.loads(FITTED_FILE.read_bytes())
+    fitted |= {"hyperparameters": hyperparameters, "calibrations": calibrations}
     FITTED_FILE.write_text(json.dumps(fitted, indent=1, default=asdict) + "\n")
 
 

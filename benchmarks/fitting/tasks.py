@@ -12,7 +12,7 @@ from gerund.descriptors import DESCRIPTORS
 from gerund.descriptors.fitted import Hyperparameters
 from gerund.features.inputs import VideoInput
 from gerund.features.pipeline import Request
-from gerund.io.actions import ActionList, action_list
+from gerund.io.actions import NONE, ActionList, action_list
 from gerund.messages import progress
 from gerund.scoring.ensemble import Ensemble, FittedEnsemble
 from gerund.scoring.methods import Method, Term
@@ -23,7 +23,7 @@ from gerund.video.sampling import label_spans
 FOLDS = ("ucf101", "kinetics400", "jhmdb")
 """The stills show UCF-101's classes, so they are held out together with its clips."""
 
-_SESSION = Session(Config("+".join(DESCRIPTORS), device="cpu"))
+_SESSION = Session(Config("+".join(name for name in DESCRIPTORS if name != "change"), device="cpu"))
 ENSEMBLE = _SESSION.ensemble()
 
 
@@ -40,7 +40,7 @@ class Task:
 
     def lists(self, size: int, count: int) -> Iterator[np.ndarray]:
         """Random choices of actions, in each of which about half have clips."""
-        random, filled = np.random.default_rng(size), np.unique(self.labels)
+        random, filled = np.random.default_rng(size), np.setdiff1d(self.labels, NONE)
         for _ in range(count if size < len(self.actions.names) else 1):
             sure = random.permutation(filled)[: (size + 1) // 2]
             others = random.permutation(np.setdiff1d(range(len(self.actions.names)), sure))

@@ -11,12 +11,20 @@ import numpy as np
 from clip_sets import print_row
 
 from fitting.regression import joined, least_loss, rows_of
-from fitting.tasks import FOLDS, Fitter, Task
+from fitting.tasks import Fitter, Task
 from gerund.descriptors.fitted import Calibration, Hyperparameters
 from gerund.linalg import log_softmax
 from gerund.scoring.classifier import Classifier, Examples
 
 DEFAULT, BEST = "appearance+motion", "appearance+motion+detail"
+CHOICE_HEADINGS = (
+    "Constants",
+    "Chosen",
+    "Without each set",
+    "Figure at the first",
+    "At the chosen",
+    "Held out",
+)
 
 _TOLERANCE = 0.01
 _HARM = 3
@@ -58,7 +66,7 @@ def choose(
         own = losses[:, columns]
         return np.where((own - own[0]).max(axis=1) <= _TOLERANCE, own.mean(axis=1), np.inf).argmin()
 
-    best, held_out = best_on(folds != ""), {f: best_on(folds != f) for f in FOLDS if f in folds}
+    best, held_out = best_on(folds != ""), {f: best_on(folds != f) for f in dict.fromkeys(folds)}
     unseen = [held_out[fold] for fold in folds], range(len(tasks))
     values = [" ".join(f"{value:g}" for value in point.values()) for point in points]
     print_row(

@@ -44,6 +44,7 @@ class Recognizer:
             clips. Those of the folder `none`, or of the key None, show no action.
         explain: Whether each `Prediction` gets an `explanation`.
         sample: The most windows of a video that are looked at, spread evenly. By default, all.
+        region: x, y, width and height in pixels of the one part of the picture that is looked at.
         descriptors: Your own `Descriptor`s, which `method` may then name: objects, classes, or
             texts such as `pose.py:Pose`.
         descriptions: A folder of raw text, with a file for each action.
@@ -70,6 +71,7 @@ class Recognizer:
         examples: GivenExamples | None = None,
         explain: bool = False,
         sample: int | None = None,
+        region: str | Sequence[int] | None = None,
         descriptors: GivenDescriptors = (),
         descriptions: File | None = None,
         observers: Files = (),
@@ -228,10 +230,10 @@ class Recognizer:
 
         Args:
             min_duration: The seconds below which a segment is dropped. By default 1.
-            region: x, y, width and height in pixels of the one part that is looked at.
+            region: It takes the place of the recognizer's own.
             per_second: Whether to give a `Second` for each second too.
         """
-        part = None if region is None else region_of(region)
+        part = self._ensemble.view.region if region is None else region_of(region)
         classifier, rule = self._labeller.classifier, self._labeller.rule
         builder = TimelineBuilder(classifier, rule, min_duration, part, per_second)
         inputs = read_inputs(videos, fps, self.captioned, allows_clips=False)

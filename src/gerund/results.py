@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 ROW_COLUMNS = (
     *("id", "video", "start", "end", "action", "score", "top", "present", "duration"),
-    *("warning", "error", "explanation"),
+    *("warning", "error", "explanation", "box"),
 )
+
+Rectangle: TypeAlias = tuple[int, int, int, int]
+"""Where a fixed camera saw the action: x, y, width and height in pixels, as `region` takes them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,11 +86,26 @@ class Context:
 
 
 @dataclass(frozen=True, slots=True)
+class SeenSubject:
+    """What a fixed camera saw moving, in the part of the video that gave the answer."""
+
+    box: Rectangle | None
+    """None where nothing moved."""
+    start: float | None
+    end: float | None
+    """These two are None where the video as a whole gave it."""
+    travel: float
+    """How fast it crossed the picture, in its own heights a second."""
+
+
+@dataclass(frozen=True, slots=True)
 class Explanation:
     decided: Decision
     context: Context
     background: tuple[str, ...] = ()
     """For "none of these": the background phrases that suit the video best."""
+    subject: SeenSubject | None = None
+    """It is set where the camera is fixed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,6 +134,7 @@ class Prediction:
     """These three are those of its `Clip`, if it was given as one."""
     seen: float | None = None
     """With `sample`: the seconds that were looked at, which are all that the answer is about."""
+    box: Rectangle | None = None
 
     def to_row(self) -> dict[str, Any]:
         """The same keys whatever happened, as a table needs. `gerund label --from` prints it."""
@@ -133,6 +152,8 @@ class Prediction:
             "top": _entries(self.top),
             "duration": self.duration,
         }
+        if self.box is not None:
+            row["box"] = [*self.box]
         if self.seen is not None:
             row["seen"] = self.seen
         if self.present is not None:
@@ -159,7 +180,7 @@ class _Row:
 
     def to_dict(self) -> dict[str, Any]:
         """The row that `--format jsonl` prints."""
-        return asdict(self)
+        return asdict(self, dict_factory=with_lists)
 
 
 @dataclass(frozen=True, slots=True)
@@ -171,6 +192,7 @@ class Segment(_Row):
     end: float
     score: float
     """The mean probability of the action, over the segment."""
+    box: Rectangle | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -233,6 +255,7 @@ class Hit(_Row):
     end: float
     score: float
     """The probability that it shows what was asked for."""
+    box: Rectangle | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -32,7 +32,6 @@ class EventOptions:
     min_duration: Annotated[
         float | None, Option(metavar="SECONDS", help="Events: as for timeline.")
     ] = None
-    region: Annotated[str | None, Option(metavar="X,Y,W,H", help="Events: as for timeline.")] = None
     multi_label: Annotated[
         bool, Option("--multi-label", "--overlap", help="Events: as for timeline.")
     ] = False

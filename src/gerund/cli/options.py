@@ -82,6 +82,9 @@ Sample = Annotated[
     int | None,
     Option(min=1, metavar="N", help="Look at only N windows of a long video. Rows say how much."),
 ]
+Region = Annotated[
+    str | None, Option(metavar="X,Y,W,H", help="Look only at this part, given in pixels.")
+]
 Cut = Annotated[Path | None, Option(metavar="DIR", help="Write each one there as a clip.")]
 Pad = Annotated[float, Option(metavar="SECONDS", help="Add this much to both ends of a clip.")]
 Observers = Annotated[
@@ -136,8 +139,9 @@ class ActionOptions:
 
 @dataclass(frozen=True)
 class ModelOptions:
-    """The models and the user's descriptors, and where they run."""
+    """The models and the user's descriptors, where they run, and what they are shown."""
 
+    region: Region = None
     descriptor: Annotated[
         list[str] | None,
         Option(
@@ -164,8 +168,8 @@ class ModelOptions:
             role, equals, models[role] = choice.partition("=")
             if not equals:
                 raise UsageError(f"--model needs its role too, as in --model appearance={choice}")
-        descriptors, device, engine = self.descriptor or (), self.device, self.engine
-        return {"descriptors": descriptors, "models": models, "device": device, "engine": engine}
+        as_they_are = {"region": self.region, "device": self.device, "engine": self.engine}
+        return {"descriptors": self.descriptor or (), "models": models, **as_they_are}
 
 
 @dataclass(frozen=True)

@@ -30,9 +30,6 @@ def timeline(
     min_duration: Annotated[
         float | None, Option(metavar="SECONDS", help="Drop shorter segments. Default 1.")
     ] = None,
-    region: Annotated[
-        str | None, Option(metavar="X,Y,W,H", help="Look only at this part, given in pixels.")
-    ] = None,
     per_second: Annotated[
         bool, Option("--per-second", help="Give each second's scores, in place of the segments.")
     ] = False,
@@ -56,7 +53,6 @@ def timeline(
     from gerund.cli.render_timeline import TimelineLayout, check_outputs, render
     from gerund.io.timeline_files import save
     from gerund.recognizer import Recognizer
-    from gerund.video.sampling import region_of
 
     actions, problems = offered.chosen(), Problems()
     if output and output.suffix.lower() == ".png":
@@ -65,7 +61,6 @@ def timeline(
     if per_second and totals:
         raise UsageError("give either --per-second or --totals")
     videos = found_videos(paths or [], "follow")
-    part = None if region is None else region_of(region)
     inputs = options.input_files(context.params)
     check_outputs(len(videos), output_format, per_second or totals, picture)
     finished: list[Timeline] = []
@@ -88,9 +83,7 @@ def timeline(
             **shared.keywords(),
         )
         layout = TimelineLayout(output_format, per_second, totals, out.has_colour)
-        events = recognizer.follow(
-            videos, min_duration=min_duration, region=part, per_second=per_second
-        )
+        events = recognizer.follow(videos, min_duration=min_duration, per_second=per_second)
         with closing(events):
             for text in render(noted(out.until_failure(events)), layout, clip_of, problems):
                 out.write(text)

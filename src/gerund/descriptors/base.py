@@ -38,6 +38,11 @@ class Capabilities:
     can_search: bool = True
     needs_motion: bool = False
     """Keyframes alone are then of no use to it."""
+    follows_motion: bool = False
+    """Whether it needs a fixed camera's subjects. The method's other descriptors then see them too.
+
+    Its scorer is a `MovementHead`, and its scores correct the others' without diluting them.
+    """
     scores_windows: bool = True
     """Otherwise it is made for whole videos, and `label` does not divide one for its sake."""
     pools_quickly: bool = True

@@ -10,14 +10,14 @@ from gerund.descriptors.background.embeddings import Background, embedded_backgr
 from gerund.descriptors.background.vocabulary import as_gerund
 from gerund.descriptors.base import BaseDescriptor, Capabilities, DescriptorContext
 from gerund.descriptors.text_head import ZeroShotHead, zero_shot_head
-from gerund.features.extractor import FrameExtractor, VideoFeatures
+from gerund.features.extractor import CloseUp, FrameExtractor, VideoFeatures
 from gerund.io.actions import ActionList
 from gerund.io.language import ENGLISH
 from gerund.linalg import Floats, unit
 from gerund.models.encoders import DualEncoder, Prompts
 from gerund.models.pool import Role
 from gerund.types import Settings
-from gerund.video.sampling import FrameSpec
+from gerund.video.sampling import FrameSpec, Span
 
 # Some suit a phrase ("a dog barks"), some a noun ("archery") and some a verb ("surfing"). No one
 # of them is reliably best, and their mean improves with their number.
@@ -37,6 +37,9 @@ MANY_TEMPLATES = (
 )
 # The four whose mean is closest to that of the twelve, over the background phrases.
 _FEW_TEMPLATES = tuple(MANY_TEMPLATES[i] for i in (1, 2, 9, 11))
+
+_POSE_MOMENTS = (0.04, 0.5, 0.96)
+_POSE_MARGIN, _VIDEO_MARGIN = 1.4, 2
 
 
 @dataclass(frozen=True)
@@ -83,19 +86,33 @@ class ClipDescriptor(BaseDescriptor):
         self.encoder = encoder = context.models.runner(DualEncoder, settings.role)
         count, framing = encoder.model.spec.clip_frames or frames, encoder.model.spec.framing
         spec = FrameSpec(count, framing, snap_to_keyframes=settings.snap_to_keyframes)
+        is_video = bool(encoder.model.spec.clip_frames)
         self.extractors = [
             FrameExtractor(
                 f"{settings.role.name}/{encoder.key}",
                 lambda _: spec,
                 lambda frames: encoder.embed_span(frames).astype(np.float16),
                 encoder.engine.calls_at_once,
+                close_up=CloseUp(
+                    Span(0, 1000).moments(count) if is_video else _POSE_MOMENTS,
+                    _VIDEO_MARGIN if is_video else _POSE_MARGIN,
+                    # Two poses of one subject may look much alike, and still tell the action.
+                    lambda frames: encoder.embed_span(frames, tolerance=0).astype(np.float16),
+                    sees_scene=not is_video,
+                ),
             )
         ]
 
     def pool(self, video: VideoFeatures) -> Floats:
-        """The direction of the mean of its embeddings."""
-        spans = video.by(self.extractors[0]).values()
-        return unit(np.concatenate([*spans]).mean(axis=0, dtype=np.float32))
+        """The direction of the mean of its embeddings, in which each span counts by its length."""
+        scenes, total = video.scenes(self.extractors[0]), np.zeros(1, np.float32)
+        for span, rows in video.by(self.extractors[0]).items():
+            if span in scenes:
+                # The middle frame stands for twice the time of an end. The scene has what a
+                # close-up leaves out, such as the rest of someone who keeps still.
+                rows = np.concatenate([rows, rows[1:-1], scenes[span]])
+            total = total + span.seconds * rows.mean(axis=0, dtype=np.float32)
+        return unit(total)
 
     def vector(self, value: Floats) -> Floats:
         return value

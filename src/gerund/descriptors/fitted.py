@@ -36,6 +36,18 @@ class Hyperparameters:
     """How far examples may lift those actions over all else."""
     level_reach: float
     """In mean squared distances between examples."""
+    scene_weight: float
+    """The share of the scene that is taken from a subject, in telling whether it moves so."""
+    pose_weight: float
+    """Of the lead of a movement's best frame over the mean of its frames."""
+    travel_weight: float
+    """Of the logits for the speed at which a subject crosses the picture."""
+    direction_weight: float
+    """Of the change from an action's earlier state to its later one."""
+    direction_threshold: float
+    """The logits that such a change must make up before it speaks for the action."""
+    unknown_direction_weight: float
+    """Of the change towards an action's name, where its states are not known."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +65,14 @@ class Calibration:
     multilabel: Sequence[float]
 
 
+@dataclass(frozen=True)
+class MovementCalibration:
+    """Takes the place of a `Calibration` where a fixed camera's likeliest action is a movement."""
+
+    inverse_temperature: float
+    offered: Sequence[float]
+
+
 _FITTED = json.loads(FITTED_FILE.read_bytes())
 
 HYPERPARAMETERS = Hyperparameters(**_FITTED["hyperparameters"])
@@ -61,3 +81,6 @@ CALIBRATIONS = {
     for group, own in _FITTED["calibrations"].items()
 }
 """For `english` and `foreign`, by the descriptors' names with `+` between them."""
+MOVEMENT_CALIBRATIONS = {
+    names: MovementCalibration(**values) for names, values in _FITTED["movements"].items()
+}

@@ -28,6 +28,8 @@ class ZeroShotHead:
     synonyms: Array
     """Actions x phrases: whether the phrase means the action, or a narrower case of it."""
     synonym_weight: float
+    nearest: Array
+    """For each action the phrase that is closest to it, or -1 if none is close enough."""
 
     def __call__(self, vectors: Sequence[Floats]) -> Floats:
         return self.logits(np.stack(vectors), self.synonym_weight)
@@ -98,7 +100,8 @@ def zero_shot_head(
     is_english = actions.language == ENGLISH
     least = params.synonym_closeness if is_english else params.foreign_synonym_closeness
     synonyms = synonyms_of(actions.words, closeness, least)
-    return ZeroShotHead(names, background, synonyms, params.synonym_weight)
+    nearest = np.where(closeness.max(axis=1) >= least, closeness.argmax(axis=1), -1)
+    return ZeroShotHead(names, background, synonyms, params.synonym_weight, nearest)
 
 
 def _described(name: Floats, sentences: Floats, centre: Floats, params: Hyperparameters) -> Floats:

@@ -1,9 +1,9 @@
 """Where the pipeline looks for one video's features before it computes them, and keeps them."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 
 from gerund.errors import VideoError
-from gerund.features.extractor import Extractor, Wanted, WindowFeatures
+from gerund.features.extractor import Extractor, FrameExtractor, Wanted, WindowFeatures, Windows
 from gerund.store import Features, Store
 from gerund.video.identity import Stamp
 from gerund.video.reader import VideoFile
@@ -36,7 +36,7 @@ class VideoCache:
         found = ((each.feature_key, self.get(stored_key(each, span), span)) for each in extractors)
         return {key: features for key, features in found if features}
 
-    def windows(self, wanted: Wanted) -> Generator[tuple[Span, WindowFeatures], None, None]:
+    def windows(self, wanted: Wanted) -> Windows:
         """All that is wanted, in order. Raises `CacheMissError` at the first gap."""
         for span, extractors in wanted.items():
             if len(window := self.window(extractors, span)) < len(extractors):
@@ -111,4 +111,5 @@ class RemoteCache(VideoCache):
 
 
 def stored_key(extractor: Extractor, span: Span) -> str:
-    return f"{extractor.key}/{extractor.frame_spec(span).key}/r{READER_VERSION}"
+    steps = extractor.preprocessing if isinstance(extractor, FrameExtractor) else ""
+    return f"{extractor.key}/{extractor.frame_spec(span).key}{steps}/r{READER_VERSION}"

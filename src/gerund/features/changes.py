@@ -5,10 +5,13 @@ import math
 import numpy as np
 
 from gerund.features.extractor import FrameExtractor
+from gerund.features.tracks import gamma_for, is_steady
 from gerund.linalg import Array, Pixels
 from gerund.video.sampling import FrameSpec, Framing, Span
+from gerund.video.transforms import brightened
 
 _DENSE_RATE, _SIDE, _BLOCK = 30, 64, 4
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _LEAST_CHANGE = 12  # of 255, in the mean over the picture
 _LEAST_RATIO = 3  # to the usual change nearby, which is large where the camera moves
 _SPARSE_SECONDS, _FEWEST_SPARSE = 2, 4
@@ -39,7 +42,7 @@ def _sparse_frames(span: Span) -> FrameSpec:
 
 def _unevenness(frames: Pixels) -> Array:
     """The largest change of colours from one picture to the next, and how far the oddest picture
-    is from the median one, as a multiple of the usual distance.
+    is from the median one, as a multiple of the usual distance. Then what `steadiness` gives.
     """
     # Each pixel is shared between its nearest colours, so that a change of light moves little.
     levels = frames[:, ::2, ::2].reshape(len(frames), -1, 3, 1) * np.float32(3 / 255)
@@ -48,20 +51,34 @@ def _unevenness(frames: Pixels) -> Array:
     replaced = np.abs(np.diff(colours, axis=0)).sum(axis=(1, 2, 3)) / 2
     blocks = _block_means(frames)
     distances = np.sqrt(((blocks - np.median(blocks, axis=0)) ** 2).mean(axis=(1, 2, 3)))
-    return np.array([replaced.max(), distances.max() / (np.median(distances) + 1)], np.float16)
+    oddness, greys = (
+        distances.max() / (np.median(distances) + 1),
+        (frames * _LUMA).sum(axis=-1).astype(np.uint8),
+    )
+    gamma = gamma_for(greys)
+    return np.array(
+        [replaced.max(), oddness, is_steady(brightened(greys, gamma)), gamma], np.float16
+    )
 
 
 # A cut changes the whole picture, so it is looked for there and never in a region.
 CHANGES = FrameExtractor("changes1", _dense_frames, _changes, has_fixed_view=True)
-UNEVENNESS = FrameExtractor("unevenness1", _sparse_frames, _unevenness, has_fixed_view=True)
+UNEVENNESS = FrameExtractor("unevenness2", _sparse_frames, _unevenness, has_fixed_view=True)
 
 
 def is_even(unevenness: Array | None) -> bool:
     """Whether a clip keeps to one scene, in which no moment stands out."""
     if unevenness is None:
         return True
-    replaced, oddness = unevenness
+    replaced, oddness, *_ = unevenness
     return bool(replaced <= _NEW_COLOURS and oddness <= _LEAST_RATIO)
+
+
+def steadiness(unevenness: Array | None) -> tuple[bool, float]:
+    """Whether a clip's camera may be fixed, and the gamma that brightens it."""
+    if unevenness is None:
+        return False, 1
+    return bool(unevenness[2]), round(20 * float(unevenness[3])) / 20
 
 
 def cuts_in(span: Span, changes: Array) -> list[float]:

@@ -1,9 +1,9 @@
 """What the pipeline is asked to compute of a span, and the features that it gives back."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Protocol, TypeAlias, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from gerund.errors import VideoError
 from gerund.linalg import Array, Pixels
@@ -18,6 +18,10 @@ class View(NamedTuple):
 
     region: Region | None = None
     keyframes_only: bool = False
+    subject: int = 0
+    """Where several things move apart, which of them. The first moves most."""
+    is_scene: bool = False
+    """Whether it is the median picture, which lacks what moves."""
 
 
 WHOLE = View()
@@ -28,6 +32,18 @@ WindowFeatures: TypeAlias = dict[FeatureKey, Features]
 """The features of one window, from every extractor and in every view."""
 
 
+class CloseUp(NamedTuple):
+    """How an extractor looks at a subject."""
+
+    moments: Sequence[float]
+    """In shares of the span."""
+    margin: float
+    """How many times as large as the subject the crop is."""
+    extract: Callable[[Pixels], Array]
+    sees_scene: bool
+    """Whether it is shown the scene too."""
+
+
 @dataclass(frozen=True)
 class FrameExtractor:
     """Computes a span's features from its frames. That is costly, so the features are stored."""
@@ -35,13 +51,19 @@ class FrameExtractor:
     key: str
     """It must differ whenever `extract` would give another array for the same frames."""
     spec_for: Callable[[Span], FrameSpec]
-    extract: Callable[[Pixels], Array]
-    """It returns the very type that is to be stored."""
+    extract: Callable[[Any], Array]
+    """From the frames, it makes an array of the very type that is to be stored."""
     calls_at_once: int = 1
     """It is more than one a core if it takes that many to keep the model's device busy."""
     has_fixed_view: bool = False
     """Whether it keeps to the whole picture, whatever view the others are shown."""
     view: View = WHOLE
+    takes_batch: bool = False
+    """Whether `extract` gets the whole `FrameBatch`, with the frames' times and size."""
+    close_up: CloseUp | None = None
+    """It is set if it can be shown a subject in place of the picture."""
+    preprocessing: str = ""
+    """It names what is done to the frames first. Like `key`, it is part of the stored key."""
 
     @cached_property
     def feature_key(self) -> FeatureKey:
@@ -49,7 +71,9 @@ class FrameExtractor:
 
     def frame_spec(self, span: Span) -> FrameSpec:
         spec = self.spec_for(span)
-        return spec if self.view == WHOLE else replace(spec, **self.view._asdict())
+        if self.view == WHOLE:
+            return spec
+        return replace(spec, region=self.view.region, keyframes_only=self.view.keyframes_only)
 
     def in_view(self, view: View) -> "FrameExtractor":
         return self if self.has_fixed_view or view == self.view else replace(self, view=view)
@@ -82,6 +106,9 @@ class DerivedExtractor:
 Extractor: TypeAlias = FrameExtractor | DerivedExtractor
 Wanted: TypeAlias = Mapping[Span, Sequence[Extractor]]
 """For each span, the extractors whose features are wanted."""
+Windows: TypeAlias = Generator[tuple[Span, WindowFeatures], None, None]
+Read: TypeAlias = Callable[[Wanted], Windows]
+"""Looks the wanted features up, or computes them, and gives them in the order of the spans."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,16 +123,23 @@ class VideoFeatures:
     span: Span | None = None
     """It is set where they stand for only this part of the video."""
 
-    def only(self, span: Span) -> "VideoFeatures":
-        return VideoFeatures(self.path, {span: self.windows[span]}, self.view, self.may_store, span)
+    def only(self, span: Span, subject: int = 0) -> "VideoFeatures":
+        view = self.view._replace(subject=subject) if subject else self.view
+        return VideoFeatures(self.path, {span: self.windows[span]}, view, self.may_store, span)
 
     def by(self, extractor: Extractor) -> dict[Span, Array]:
         """An array for each window that could be decoded, in order. There is at least one."""
-        key = extractor.in_view(self.view).feature_key
-        found = ((span, each[key].array) for span, each in self.windows.items() if key in each)
-        if arrays := {span: array for span, array in found if array is not None}:
+        if arrays := self.under(extractor.in_view(self.view).feature_key):
             return arrays
         raise VideoError("its pictures cannot be decoded; the file is damaged or encrypted")
+
+    def scenes(self, extractor: Extractor) -> dict[Span, Array]:
+        """What it made of the scene, for each window in which it was shown a subject."""
+        return self.under((extractor.key, self.view._replace(subject=0, is_scene=True)))
+
+    def under(self, key: FeatureKey) -> dict[Span, Array]:
+        found = ((span, each[key].array) for span, each in self.windows.items() if key in each)
+        return {span: array for span, array in found if array is not None}
 
 
 class Pooler(Protocol[Value_co]):

@@ -4,6 +4,7 @@ It knows nothing of pooling or of the actions. A task gives it a `Request`, and 
 consumes one video's features. The stage runs on that video's thread, so it is parallel too.
 """
 
+from bisect import bisect_left
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, nullcontext, suppress
@@ -21,12 +22,15 @@ from gerund.features.extractor import (
     WHOLE,
     DerivedExtractor,
     Extractor,
+    Read,
     VideoFeatures,
     View,
-    Wanted,
     WindowFeatures,
+    Windows,
 )
+from gerund.features.following import Follower
 from gerund.features.inputs import VideoInput
+from gerund.features.tracks import TRACK
 from gerund.features.workers import InputQueue, Prefetcher, WorkerPool
 from gerund.store import Store
 from gerund.threads import workers
@@ -45,7 +49,6 @@ _FINDING_A_LOCK = Lock()
 
 Result = TypeVar("Result")
 Progress: TypeAlias = Callable[[float], None]
-_Windows: TypeAlias = Generator[tuple[Span, WindowFeatures], None, None]
 
 
 @dataclass(frozen=True)
@@ -59,27 +62,45 @@ class Request:
     """These are costly and only explain an answer, so they see at most 32 spans of a video."""
     is_adaptive: bool = False
     """Whether a long video's cuts are found, and an uneven short clip is divided into windows."""
+    finds_cuts: bool = False
+    """Whether they are found in a video of any length."""
+    follows_motion: bool = False
+    """Whether a fixed camera's subjects are looked at, as `following` says. It takes one view."""
+    is_sampled: bool = False
+    """Whether the spans may have gaps between them. Each is then looked at by itself."""
 
     @cached_property
     def all_extractors(self) -> list[Extractor]:
         """Every one that it may run, in each view."""
-        return self._with_optional + [UNEVENNESS, CHANGES] * self.is_adaptive
+        pixels = [UNEVENNESS] * self.is_adaptive + [CHANGES] * (self.is_adaptive or self.finds_cuts)
+        return self._with_optional + pixels + [TRACK] * self.follows_motion
 
-    def windows(self, spans: list[Span], read: Callable[[Wanted], _Windows]) -> _Windows:
-        """A video's features from its sampled spans. `read` looks some up, or computes them."""
-        if self.is_adaptive and len(spans) == 1 and len(parts := spans[0].windows()) > 1:
-            ((span, whole),) = read(self._wanted(spans, UNEVENNESS))
+    def windows(self, spans: list[Span], read: Read) -> Windows:
+        """A video's features, from the spans that the sampler gave."""
+        some = [sum(each) // 2 for each in spread(spans, _OPTIONAL_SPANS)] if self.optional else []
+
+        def usual(span: Span) -> list[Extractor]:
+            has_optional = some and bisect_left(some, span[0]) < bisect_left(some, span[1])
+            is_part = self.optional and len(spans) == 1
+            return self._with_optional if has_optional or is_part else self._required
+
+        is_short = self.is_adaptive and len(spans) == 1
+        added = [CHANGES] * (self.finds_cuts or (self.is_adaptive and not is_short))
+        if self.follows_motion:
+            follower = Follower(read, self.views[0], usual)
+            if is_short or self.is_sampled:
+                for span in spans:
+                    yield from follower.short_clip(span, is_divisible=is_short)
+            else:
+                yield from follower.follow(spans, added)
+        elif is_short and len(parts := spans[0].windows()) > 1:
+            ((span, whole),) = read({spans[0]: [*usual(spans[0]), UNEVENNESS]})
             if is_even(whole[UNEVENNESS.feature_key].array):
                 yield span, whole
-            else:
-                yield from read(self._wanted(parts))  # Finding its cuts would take all its frames.
+            else:  # Finding its cuts would take all its frames.
+                yield from read({each: usual(each) for each in parts})
         else:
-            yield from read(self._wanted(spans, *[CHANGES] * (self.is_adaptive and len(spans) > 1)))
-
-    def _wanted(self, spans: list[Span], *added: Extractor) -> Wanted:
-        some = spread(spans, _OPTIONAL_SPANS) if self.optional else ()
-        usual, full = [*self._required, *added], [*self._with_optional, *added]
-        return dict.fromkeys(spans, usual) | dict.fromkeys(some, full)
+            yield from read({each: usual(each) + added for each in spans})
 
     @cached_property
     def _required(self) -> list[Extractor]:
@@ -257,9 +278,10 @@ class _Run:
         damaged: list[Span] = []
         with closing(self._sections(video, is_cached_only)) as sections:
             for (source, spans, info, is_last), cache in sections:
-                extract = partial(self._workers.extract, source, cache, on_share)
+                extract = partial(self._workers.extract, source, cache)
                 read = cache.windows if is_cached_only else extract
-                with closing(self._request.windows(spans, read)) as coming:
+                with closing(self._request.windows(spans, read)) as windows:
+                    coming = _telling(windows, spans, on_share) if on_share else windows
                     while found := dict(islice(coming, BATCH_WINDOWS)):
                         damaged += (
                             s for s, w in found.items() if any(f.is_damaged for f in w.values())
@@ -301,6 +323,13 @@ class _Run:
         if known or not self._store or is_cached_only:
             return known or VideoCache()
         return StoredCache.hashed(self._store, file, is_lasting)
+
+
+def _telling(windows: Windows, spans: list[Span], on_share: Progress) -> Windows:
+    start, end = spans[0].start_ms, spans[-1].end_ms
+    for span, features in windows:
+        on_share((span.start_ms - start) / (end - start))
+        yield span, features
 
 
 def _lock_for(video: VideoInput) -> Lock:

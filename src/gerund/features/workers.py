@@ -18,11 +18,13 @@ from gerund.features.extractor import (
     FrameExtractor,
     Wanted,
     WindowFeatures,
+    Windows,
 )
+from gerund.linalg import Array
 from gerund.store import Features
 from gerund.threads import cores, workers
 from gerund.video.sampling import Span
-from gerund.video.source import Source
+from gerund.video.source import FrameBatch, Source
 
 Item = TypeVar("Item")
 _Calls: TypeAlias = list[Future[None]]
@@ -52,24 +54,11 @@ class WorkerPool:
     def pools(self) -> list[ThreadPoolExecutor]:
         return [self._decoders, self._models]
 
-    def extract(
-        self,
-        source: Source,
-        cache: VideoCache,
-        on_share: Callable[[float], None] | None,
-        wanted: Wanted,
-    ) -> Generator[tuple[Span, WindowFeatures], None, None]:
-        """Each span's features in order, as soon as they are found in the cache or computed."""
-        with closing(self._in_passes(source, cache, wanted)) as windows:
-            for count, window in enumerate(windows):
-                if on_share:
-                    on_share(count / len(wanted))
-                yield window
+    def extract(self, source: Source, cache: VideoCache, wanted: Wanted) -> Windows:
+        """Each span's features in order, as soon as they are found in the cache or computed.
 
-    def _in_passes(
-        self, source: Source, cache: VideoCache, wanted: Wanted
-    ) -> Generator[tuple[Span, WindowFeatures], None, None]:
-        """No work on the source outlives the generator."""
+        No work on the source outlives the generator.
+        """
         spans = [*wanted]
         # As many passes as a whole number of rounds, so that no core is left to finish alone.
         rounds = math.ceil(len(spans) / self._passes_at_once / _LONGEST_PASS)
@@ -104,15 +93,15 @@ class WorkerPool:
         derived = {s: [e for e in missing[s] if isinstance(e, DerivedExtractor)] for s in windows}
         specs = {s: [e.frame_spec(s) for e in own] for s, own in of_frames.items() if own}
 
-        def fill(span: Span, extractor: Extractor, given: Features) -> None:
-            array = None if given.array is None else extractor.extract(given.array)
+        def fill(span: Span, extractor: Extractor, given: Features | FrameBatch) -> None:
+            array = _extracted(extractor, given)
             windows[span][extractor.feature_key] = made = Features(array, given.is_damaged)
             cache.put(stored_key(extractor, span), span, made)
             for each in derived[span]:
                 if each.basis.feature_key == extractor.feature_key:
                     fill(span, each, made)
 
-        def start(span: Span, extractor: Extractor, given: Features) -> Future[None]:
+        def start(span: Span, extractor: Extractor, given: Features | FrameBatch) -> Future[None]:
             self._room.acquire()
             try:
                 call = self._models.submit(fill, span, extractor, given)
@@ -124,14 +113,21 @@ class WorkerPool:
 
         with closing(source.read_frames(specs)) as batches:
             for span, window in windows.items():
-                jobs: list[tuple[Extractor, Features]]
+                jobs: list[tuple[Extractor, Features | FrameBatch]]
                 jobs = [
                     (d, basis) for d in derived[span] if (basis := window.get(d.basis.feature_key))
                 ]
                 if span in specs:
-                    seen = (Features(s.frames, s.is_damaged) for s in next(batches))
-                    jobs += zip(of_frames[span], seen, strict=True)
+                    jobs += zip(of_frames[span], next(batches), strict=True)
                 yield [start(span, *job) for job in jobs]
+
+
+def _extracted(extractor: Extractor, given: Features | FrameBatch) -> Array | None:
+    if (array := given.array if isinstance(given, Features) else given.frames) is None:
+        return None
+    takes_batch = isinstance(extractor, FrameExtractor) and extractor.takes_batch
+    extract: Callable[[Any], Array] = extractor.extract
+    return extract(given if takes_batch else array)
 
 
 class _Pass:

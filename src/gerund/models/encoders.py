@@ -84,25 +84,33 @@ class DualEncoder(Runner):
     def __init__(self, model: Model, engine: Engine, store: Store | None = None) -> None:
         super().__init__(model, engine, store)
         self._tokenizer = once(self._load_tokenizer)
+        self._readers: list[None] = []
 
     def embed_frames(self, batch: Pixels) -> Floats:
         """A unit vector for each frame, or for each clip."""
         return unit(self.run("pictures", batch)[0])
 
-    def embed_span(self, frames: Pixels) -> Floats:
-        """A row for each of a span's frames, or from a video model one for them all."""
+    def embed_span(self, frames: Pixels, tolerance: float = _UNCHANGED) -> Floats:
+        """A row for each of a span's frames, or from a video model one for them all.
+
+        A frame may get the row of the one before, if `distinct_frames` finds them alike.
+        """
         if self.model.spec.clip_length:
             return self.embed_frames(frames[np.newaxis])
         if not self.static_int8:
             return self.embed_frames(frames)
-        is_new = distinct_frames(frames, _UNCHANGED)
+        is_new = distinct_frames(frames, tolerance)
         return np.asarray(self.embed_frames(frames[is_new])[is_new.cumsum() - 1])
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """The text tower and the tokenizer are large, and are let go afterwards."""
-        yield
-        if not self.stays_loaded:
+        """The text tower and the tokenizer are large, and are let go after the last reader."""
+        self._readers.append(None)
+        try:
+            yield
+        finally:
+            self._readers.pop()
+        if not (self.stays_loaded or self._readers):
             self.unload("text")
             self._tokenizer = once(self._load_tokenizer)
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gerund.descriptors.fitted import Calibration
+from gerund.descriptors.fitted import MOVEMENT_CALIBRATIONS, Calibration, MovementCalibration
+from gerund.descriptors.movement_head import Changes
 from gerund.io.actions import NONE
 from gerund.linalg import (
     Array,
@@ -26,12 +27,14 @@ from gerund.scoring.ensemble import (
     Scores,
     fuse,
 )
+from gerund.scoring.movement import MovementGate
 from gerund.scoring.open_set import (
     OpenSetFeatures,
     OpenSetReader,
     Regressors,
     calibration_for,
     log_odds,
+    most_alike,
     multilabel_features,
     pool_probs,
     presence_log_odds,
@@ -78,9 +81,13 @@ class Classifier:
         fitted: FittedEnsemble,
         examples: Examples | None = None,
         calibration: Calibration | None = None,
+        movement_calibration: MovementCalibration | None = None,
     ) -> None:
         self.fitted, members = fitted, fitted.method.open_set_members
         self.calibration = calibration or calibration_for(members, fitted.actions.language)
+        self.movement_calibration = movement_calibration or most_alike(
+            MOVEMENT_CALIBRATIONS, members
+        )
         self.adapter: FewShotAdapter | None = None
         self.stand_ins: tuple[list[int], Classifier] | None = None
         if examples is not None and examples.stand_ins and members:
@@ -101,7 +108,10 @@ class Classifier:
 
     def vectors(self, pooled: Pooled) -> Floats:
         """Those of all the descriptors, so joined that a cosine is the weighted mean of theirs."""
-        weights = {term.descriptor: term.weight**0.5 for term in self.fitted.method.terms}
+        terms = [
+            t for t in self.fitted.method.terms if not t.is_correction
+        ] or self.fitted.method.terms
+        weights = {term.descriptor: term.weight**0.5 for term in terms}
         return unit(np.hstack([w * self.fitted.vectors(n, pooled) for n, w in weights.items()]))
 
     @cached_property
@@ -126,6 +136,20 @@ class Probabilities:
         if not self._classifier.fitted.method.open_set_members:
             return OpenSetFeatures(None, None, None, None)
         return self._classifier.open_set_reader(self.pooled)
+
+    @cached_property
+    def movement_gate(self) -> MovementGate | None:
+        """It is there where the method follows motion, and some video is a fixed camera's."""
+        fitted = self._classifier.fitted
+        if not (fitted.movement_head and fitted.method.open_set_members):
+            return None
+        name, head = fitted.movement_head
+        if not (
+            head.is_movement.any()
+            and (changes := Changes.of(self.pooled.values[name])).is_fixed.any()
+        ):
+            return None
+        return MovementGate(head, changes, self._classifier.open_set_reader, self.pooled)
 
     @cached_property
     def window_probs(self) -> dict[int, Array]:
@@ -164,6 +188,9 @@ class Probabilities:
     def multilabel_probs(self) -> Array:
         """Videos x actions: the probability of each, where several may happen at once."""
         odds = log_odds(self._classifier.calibration.multilabel, self.multilabel_features)
+        if gate := self.movement_gate:
+            own = gate.log_odds(self._classifier.movement_calibration.offered, is_each_alone=True)
+            odds = np.where(np.outer(gate.changes.is_fixed, gate.head.is_movement), own, odds)
         probs = sigmoid(odds + self.logit_offsets)
         whole = probs.clip(self.whole_probs, self._whole_presence[:, np.newaxis])
         (head, *_), best = self._classifier.fitted.heads.values(), whole.max(axis=1, keepdims=True)
@@ -181,6 +208,13 @@ class Probabilities:
         """From the names alone: of each action, and last of "none of these", which is 0."""
         calibration, shape = self._classifier.calibration, self._log_closed_set.shape
         odds = presence_log_odds(calibration, self.open_set, shape)
+        if gate := self.movement_gate:
+            answers = self.fused.logits.argmax(axis=1)
+            own = gate.log_odds(self._classifier.movement_calibration.offered)
+            # The gates that ask whether this is footage at all stay, and this replaces the others.
+            kept = self.open_set._replace(offered=None, activity=None)
+            moved = presence_log_odds(calibration, kept, shape, own[np.arange(len(own)), answers])
+            odds = np.where(gate.applies(answers), moved, odds)
         return np.column_stack([self._log_closed_set + odds[:, np.newaxis], np.zeros(len(odds))])
 
     @cached_property
@@ -231,7 +265,12 @@ class Probabilities:
 
     @cached_property
     def _log_closed_set(self) -> Array:
-        return log_softmax(self._classifier.calibration.inverse_temperature * self.fused.logits)
+        logits = self.fused.logits
+        scales = np.full(len(logits), self._classifier.calibration.inverse_temperature, float)
+        if gate := self.movement_gate:
+            own = self._classifier.movement_calibration.inverse_temperature
+            scales[gate.applies(logits.argmax(axis=1))] = own
+        return log_softmax(scales[:, np.newaxis] * logits)
 
 
 def _with_parts(whole: Array, of_windows: Mapping[int, Array]) -> Array:

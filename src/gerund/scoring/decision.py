@@ -5,7 +5,7 @@ Segments do not flicker, and their boundaries lie on cuts where there are any.
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -223,12 +223,12 @@ class Segmenter:
         for chain, held in [*self._held.items()]:
             start, soonest_end = self._chains[chain].next_run()
             if start == held.end and soonest_end - start > _BRIDGED_SECONDS:
-                done += self._long_enough([self._held.pop(chain)])
+                done += self._worth_telling([self._held.pop(chain)])
         return done
 
     def finish(self) -> list[StateRun]:
         last = self._tidied([chain.finish() for chain in self._chains])
-        return sorted([*last, *self._long_enough(self._held.values())], key=_start)
+        return sorted([*last, *self._worth_telling(self._held.values())], key=_start)
 
     def _add(self, window: Window) -> None:
         start, end = window.span.start_ms / 1000, window.span.end_ms / 1000
@@ -271,10 +271,22 @@ class Segmenter:
                 else:
                     done += [held] if held else []
                     self._held |= {} if is_none else {chain: run}
-        return sorted(self._long_enough(done), key=_start)
+        return sorted(self._worth_telling(done), key=_start)
 
-    def _long_enough(self, runs: Iterable[StateRun]) -> Iterator[StateRun]:
-        return (run for run in runs if round(run.end - run.start, 3) >= self._min_duration)
+    def _worth_telling(self, runs: Iterable[StateRun]) -> Iterator[StateRun]:
+        least = 0 if self._rule.is_forced else self._rule.strictness
+        lasting = (run for run in runs if round(run.end - run.start, 3) >= self._min_duration)
+        return (run for run in lasting if run.prob >= least)
+
+
+def windows_of(pooled: PooledWindows, probs: Array, rule: DecisionRule) -> Iterator[Window]:
+    """Where several subjects move in a window, an action is there if any of them does it."""
+    for span, group in groupby(range(len(probs)), pooled.spans.__getitem__):
+        rows = [*group]
+        own = probs[rows].max(axis=0)
+        if len(rows) > 1 and not rule.is_multi_label:
+            own = own / max(own.sum(), 1)
+        yield Window(span, pooled.cuts[rows[0]] if pooled.cuts else (), own)
 
 
 def segments_of(pooled: PooledWindows, probs: Array, rule: DecisionRule) -> list[StateRun]:
@@ -288,7 +300,7 @@ def segments_of(pooled: PooledWindows, probs: Array, rule: DecisionRule) -> list
     segmenter = Segmenter(len(actions), rule, USUAL_MIN_DURATION, COSTS)
     origin = reached = pooled.spans[0].start_ms
     windows = []
-    for (start, end), cuts, own in zip(pooled.spans, pooled.cuts, probs[:, actions], strict=True):
+    for (start, end), cuts, own in windows_of(pooled, probs[:, actions], rule):
         if reached < start:
             windows.append(Window(Span(reached - origin, start - origin), (), None))
         shifted = [round(cut - origin / 1000, 3) for cut in cuts]

@@ -8,10 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gerund.descriptors.base import BaseDescriptor, DescriptorContext, Scorer
+from gerund.descriptors.movement_head import MovementHead
 from gerund.descriptors.paper.class_texts import soft_labelled
 from gerund.descriptors.paper.observers import ContextPooler
 from gerund.descriptors.text_head import ZeroShotHead
 from gerund.errors import UsageError
+from gerund.features.extractor import WHOLE, View
 from gerund.io.actions import ActionList
 from gerund.linalg import Array, Floats, softmax
 from gerund.models.encoders import EMBEDDER, SentenceEncoder
@@ -29,6 +31,7 @@ class Scores(NamedTuple):
     scores: Array
     weight: float
     is_probability: bool
+    is_correction: bool = False
 
     @property
     def shares(self) -> Array:
@@ -54,10 +57,12 @@ class FusedScores:
 
 
 def fuse(by_descriptor: Sequence[Scores]) -> FusedScores:
-    """The weights are scaled to sum to 1 over those that vote, so only their ratios matter."""
+    """The weights are divided by their sum over those that vote, so only their ratios matter."""
     shares = np.stack([scores.shares for scores in by_descriptor])
     weights = np.array([[scores.weight] for scores in by_descriptor]) * shares.any(axis=2)
-    weights = _summing_to_one(weights.T).T[..., np.newaxis]
+    counted = weights[[not scores.is_correction for scores in by_descriptor]].sum(axis=0)
+    total = np.where(counted > 0, counted, weights.sum(axis=0))
+    weights = (weights / np.where(total > 0, total, 1))[..., np.newaxis]
     if all(scores.is_probability for scores in by_descriptor):
         parts = weights * shares
         return FusedScores(parts.sum(axis=0), parts, are_logits=False)
@@ -96,6 +101,7 @@ class FittedEnsemble:
                 self.scorers[term.descriptor](pooled.values[term.descriptor]),
                 term.weight,
                 term.factory.capabilities.gives_probabilities,
+                term.is_correction,
             )
             for term in self.method.terms
         }
@@ -111,12 +117,18 @@ class FittedEnsemble:
             for name in self.method.open_set_members
         }
 
+    @cached_property
+    def movement_head(self) -> tuple[str, MovementHead] | None:
+        """With its descriptor's name, if the method follows motion."""
+        scorers = ((name, self.scorers[name]) for name in self.method.names)
+        return next(((n, each) for n, each in scorers if isinstance(each, MovementHead)), None)
+
 
 class Ensemble:
     """A method's descriptors with their models. It knows no actions until `fit` is called."""
 
-    def __init__(self, method: Method, context: DescriptorContext) -> None:
-        self.method, self.context = method, context
+    def __init__(self, method: Method, context: DescriptorContext, view: View = WHOLE) -> None:
+        self.method, self.context, self.view = method, context, view
         self.descriptors = {t.descriptor: t.factory(context, t.frames) for t in method.terms}
         self.caption_files = context.caption_files if method.reads_captions else ()
 
@@ -124,7 +136,7 @@ class Ensemble:
         if sample is not None and not (isinstance(sample, int) and sample > 0):
             raise UsageError(f"sample must be a whole number from 1 up, not {sample!r}")
         context = ContextPooler(self.context, self.descriptors.values()) if explain else None
-        return VideoPooler(self.descriptors, sample, context)
+        return VideoPooler(self.descriptors, sample, context, view=self.view)
 
     def keep_sentences(self, actions: ActionList, settings: Settings) -> ActionList:
         count = settings.sentences_per_action
@@ -136,6 +148,8 @@ class Ensemble:
         self, actions: ActionList, settings: Settings, run: Callable[..., Iterable[Scorer]] = map
     ) -> FittedEnsemble:
         """`settings` may keep fewer objects a video than the context's, but not more."""
-        fitted = run(lambda each: each.fit(actions, settings), self.descriptors.values())
-        scorers = dict(zip(self.descriptors, fitted, strict=True))
+        # A correction reads all the texts that its basis does and more, so one loading serves both.
+        names = [t.descriptor for t in sorted(self.method.terms, key=lambda t: not t.is_correction)]
+        fitted = run(lambda name: self.descriptors[name].fit(actions, settings), names)
+        scorers = dict(zip(names, fitted, strict=True))
         return FittedEnsemble(self.method, self.context, actions, self.descriptors, scorers)

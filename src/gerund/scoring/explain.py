@@ -6,18 +6,24 @@ from itertools import chain
 import numpy as np
 
 from gerund.descriptors.base import Evidence
-from gerund.results import Context, Decision, Explanation, Part, rounded
+from gerund.descriptors.movement_head import Changes
+from gerund.results import Context, Decision, Explanation, Part, SeenSubject, rounded
 from gerund.scoring.classifier import Classifier, Probabilities
 from gerund.scoring.ensemble import FittedEnsemble
-from gerund.scoring.pooling import PooledVideo
+from gerund.scoring.pooling import Pooled, PooledVideo
+from gerund.video.sampling import Span
 
 _NEGATIVES = 3
 
 
 def explain(
-    video: PooledVideo, classifier: Classifier, predicted: Probabilities, is_none: bool
+    video: PooledVideo,
+    classifier: Classifier,
+    predicted: Probabilities,
+    is_none: bool,
+    span: Span | None,
 ) -> Explanation:
-    """`predicted` is for this video alone, or for the one window that gave its answer."""
+    """`predicted` is for this video alone, or for the one `span` that gave its answer."""
     fitted, (closed_set,) = classifier.fitted, predicted.closed_set_probs
     answer = int(closed_set.argmax())
     found = [
@@ -39,7 +45,18 @@ def explain(
         tuple(classifier.open_set_reader.strongest_negatives(predicted.pooled, _NEGATIVES))
         if has_background
         else (),
+        _subject(fitted, predicted.pooled, span),
     )
+
+
+def _subject(fitted: FittedEnsemble, pooled: Pooled, span: Span | None) -> SeenSubject | None:
+    if not fitted.movement_head:
+        return None
+    changes = Changes.of(pooled.values[fitted.movement_head[0]])
+    if not changes.is_fixed[0]:
+        return None
+    start, end = (span.start_ms / 1000, span.end_ms / 1000) if span else (None, None)
+    return SeenSubject(pooled.boxes[0], start, end, round(float(changes.travel[0]), 2))
 
 
 def _parts(fitted: FittedEnsemble, predicted: Probabilities, answer: int) -> Iterator[Part]:

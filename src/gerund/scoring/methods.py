@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 
 from gerund.descriptors import DESCRIPTORS
 from gerund.descriptors.base import Capabilities, DescriptorFactory
+from gerund.descriptors.change import ChangeSettings
+from gerund.descriptors.clip import DETAIL
 from gerund.descriptors.custom import NAME, CustomDescriptor
 from gerund.descriptors.fitted import HYPERPARAMETERS
 from gerund.descriptors.paper.objects import CLASSIFIER
@@ -25,10 +27,17 @@ class Term:
     """How many it sees of each span. None leaves that to the descriptor."""
     custom: CustomDescriptor | None = None
     """It is set where the descriptor is the user's."""
+    variant: DescriptorFactory | None = None
+    """It is set where a built-in descriptor runs with other settings than its usual ones."""
 
     @property
     def factory(self) -> DescriptorFactory:
-        return self.custom or DESCRIPTORS[self.descriptor]
+        return self.custom or self.variant or DESCRIPTORS[self.descriptor]
+
+    @property
+    def is_correction(self) -> bool:
+        """Whether its weight is left out of the total that the weights are divided by."""
+        return self.factory.capabilities.follows_motion
 
 
 @dataclass(frozen=True)
@@ -47,7 +56,25 @@ class Method:
         return descriptor in self.names
 
     def only(self, descriptors: Collection[str]) -> "Method":
-        return replace(self, terms=tuple(t for t in self.terms if t.descriptor in descriptors))
+        """A correction keeps its weight beside the sum of the others that are left."""
+        kept = [term for term in self.terms if term.descriptor in descriptors]
+        left, had = (
+            sum(t.weight for t in own if not t.is_correction) for own in (kept, self.terms)
+        )
+        terms = (
+            replace(t, weight=t.weight * left / had) if t.is_correction and left else t
+            for t in kept
+        )
+        return replace(self, terms=tuple(terms))
+
+    def with_change(self, variant: DescriptorFactory | None = None) -> "Method":
+        """Its weight is that of all the others together, so its logits are added as they are."""
+        change = Term("change", sum(term.weight for term in self.terms), variant=variant)
+        return replace(self, terms=(*self.terms, change))
+
+    @property
+    def follows_motion(self) -> bool:
+        return any(each.follows_motion for each in self.capabilities)
 
     @property
     def capabilities(self) -> list[Capabilities]:
@@ -74,7 +101,9 @@ class Method:
 
 
 METHODS = {
-    "default": Method((Term("appearance"), Term("motion", HYPERPARAMETERS.motion_weight))),
+    "default": Method(
+        (Term("appearance"), Term("motion", HYPERPARAMETERS.motion_weight))
+    ).with_change(),
     "fast": Method((Term("appearance", frames=1),)),
     "best": Method(
         (
@@ -82,7 +111,7 @@ METHODS = {
             Term("detail", HYPERPARAMETERS.best_detail_weight),
             Term("motion", HYPERPARAMETERS.best_motion_weight),
         )
-    ),
+    ).with_change(ChangeSettings(DETAIL)),
     "paper": Method((Term("objects"), Term("sentences"))),
     "paper-exact": Method((Term("objects", 0.6), Term("sentences", 0.4)), follows_authors=True),
 }
@@ -105,7 +134,13 @@ def parse_method(
     if len({term.descriptor for term in terms}) < len(terms):
         raise UsageError(f"the method {method!r} names a descriptor twice")
     if language != ENGLISH:
-        terms = tuple(term for term in terms if not term.factory.capabilities.is_english_only)
+        terms = (
+            Method(terms)
+            .only(
+                [term.descriptor for term in terms if not term.factory.capabilities.is_english_only]
+            )
+            .terms
+        )
         if not terms:
             raise UsageError(f"the method {method!r} reads English only; use default or fast")
     return Method(terms, any(part.follows_authors for part in parts))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -14,11 +14,14 @@ from gerund.descriptors.background.vocabulary import (
     vocabulary,
 )
 from gerund.descriptors.fitted import CALIBRATIONS, Calibration
+from gerund.descriptors.movement_head import Changes
+from gerund.descriptors.text_head import ZeroShotHead
 from gerund.io.language import ENGLISH
-from gerund.linalg import Array, log_sigmoid, log_sum_exp, products, top
+from gerund.linalg import Array, log_sigmoid, log_sum_exp, products, top, unit
 from gerund.scoring.ensemble import FittedEnsemble
 from gerund.scoring.pooling import Pooled
 
+Fitted = TypeVar("Fitted")
 Regressors: TypeAlias = Sequence[Array | float]
 
 _SUREST = 30.0  # log-odds
@@ -80,6 +83,24 @@ class OpenSetReader:
             lettering,
         )
 
+    def lead_beyond_scene(self, pooled: Pooled, head: ZeroShotHead, changes: Changes) -> Array:
+        """Videos x actions: each one's lead over the background, in what the scene does not show.
+
+        An image model takes the look of a place for evidence, so the scene is taken from what it
+        sees. A video model hardly does, and counts as much as it.
+        """
+        params = self._fitted.context.hyperparameters
+        subject = unit(changes.frames[:, :3].sum(axis=1))
+        pairs = [(head, subject - params.scene_weight * changes.frames[:, 3])]
+        for name, own in self._heads.items():
+            if self._fitted.descriptors[name].capabilities.needs_motion:
+                pairs.append((own, self._fitted.vectors(name, pooled)))
+        actions = np.mean([h.logits(v, params.presence_synonym_weight) for h, v in pairs], axis=0)
+        if not self._negatives.any():
+            return np.zeros(actions.shape)
+        background = np.mean([h.phrase_logits(v)[:, self._negatives] for h, v in pairs], axis=0)
+        return np.asarray(actions - log_sum_exp(background)[:, np.newaxis])
+
     def strongest_negatives(self, pooled: Pooled, count: int) -> list[str]:
         """In the mean over the videos."""
         logits = self._phrase_logits(self._vectors(pooled)).mean(axis=0)
@@ -109,8 +130,14 @@ def calibration_for(members: Collection[str], language: str) -> Calibration:
     if not any(wanted.intersection(names.split("+")) for names in known):
         known = CALIBRATIONS["english"]
 
+    return most_alike(known, wanted)
+
+
+def most_alike(known: Mapping[str, Fitted], members: Collection[str]) -> Fitted:
+    """What was fitted for the choice of descriptors that is most like these."""
+
     def likeness(names: str) -> float:
-        return len(wanted.intersection(names.split("+"))) / len(wanted.union(names.split("+")))
+        return len({*members} & {*names.split("+")}) / len({*members, *names.split("+")})
 
     return known[max(known, key=likeness)]
 
@@ -121,9 +148,13 @@ def gate_features(features: OpenSetFeatures, actions: int) -> dict[str, Regresso
         name: [feature] for name, feature in features._asdict().items() if feature is not None
     }
     if features.offered is not None:
-        size = math.log(min(actions, _LONGEST_LIST))
-        gates["offered"] = [features.offered, size, size**2]
+        gates["offered"] = [features.offered, *list_size(actions)]
     return gates
+
+
+def list_size(actions: int) -> Regressors:
+    size = math.log(min(actions, _LONGEST_LIST))
+    return [size, size**2]
 
 
 def multilabel_features(
@@ -144,10 +175,17 @@ def log_odds(coefficients: Sequence[float], features: Regressors) -> Array:
 
 
 def presence_log_odds(
-    calibration: Calibration, features: OpenSetFeatures, shape: tuple[int, ...]
+    calibration: Calibration,
+    features: OpenSetFeatures,
+    shape: tuple[int, ...],
+    other_gate: Array | None = None,
 ) -> Array:
-    """That a video shows one of the actions. `shape` is videos x actions."""
+    """That a video shows one of the actions. `shape` is videos x actions.
+
+    `other_gate` has the log-odds of passing one more.
+    """
     log_prob = np.full(shape[0], -math.exp(-_SUREST))
+    log_prob += 0 if other_gate is None else log_sigmoid(other_gate)
     for gate, regressors in gate_features(features, shape[1]).items():
         log_prob += log_sigmoid(log_odds(getattr(calibration, gate), regressors))
     return np.asarray(log_prob - np.log(-np.expm1(log_prob)))

@@ -12,7 +12,8 @@ from gerund.features.changes import CHANGES, cuts_in
 from gerund.features.extractor import WHOLE, Extractor, Pooler, VideoFeatures, View
 from gerund.features.inputs import VideoInput
 from gerund.features.pipeline import Request, WindowBatch
-from gerund.video.sampling import Span, label_spans, label_windows, windows
+from gerund.features.subjects import Subject, subject_count, subjects_in
+from gerund.video.sampling import Region, Span, enclosing, label_spans, label_windows, windows
 from gerund.video.source import VideoInfo
 
 Descriptors: TypeAlias = Mapping[str, BaseDescriptor]
@@ -26,6 +27,8 @@ class Pooled:
     """By descriptor, a value for each video."""
     windows: Mapping[int, "PooledWindows"] = field(default_factory=dict)
     """By the index of each video that was also pooled window by window."""
+    boxes: Sequence[Region | None] = ()
+    """If any is known: for each video, where its main subject moves."""
 
     @classmethod
     def of(cls, videos: Sequence["PooledVideo"]) -> "Pooled":
@@ -33,17 +36,22 @@ class Pooled:
         return cls(
             {name: [each.values[name] for each in videos] for name in names},
             {i: each.windows for i, each in enumerate(videos) if each.windows},
+            [each.box for each in videos],
         )
 
     def take(self, indices: Sequence[int]) -> "Pooled":
         return Pooled(
             {name: [each[i] for i in indices] for name, each in self.values.items()},
             {new: self.windows[i] for new, i in enumerate(indices) if i in self.windows},
+            [self.boxes[i] for i in indices] if self.boxes else (),
         )
 
 
 class PooledWindows(NamedTuple):
-    """The windows of one video that could be decoded, each pooled on its own."""
+    """The windows of one video that could be decoded, each pooled on its own.
+
+    A window in which several subjects move comes once for each.
+    """
 
     spans: list[Span]
     pooled: Pooled
@@ -65,6 +73,7 @@ class PooledVideo:
     """The seconds that its spans cover."""
     context: Evidence | None
     features: VideoFeatures | None
+    box: Region | None = None
 
     @property
     def warning(self) -> str | None:
@@ -83,6 +92,7 @@ class VideoPooler:
     keeps_features: bool = False
     has_every_window: bool = False
     """Whether every video is divided into windows, however short it is."""
+    view: View = WHOLE
 
     @property
     def request(self) -> Request:
@@ -90,8 +100,11 @@ class VideoPooler:
         return Request(
             extractors_of(self.descriptors),
             windows if self.has_every_window else usual,
+            [self.view],
             optional=self.context.extractors if self.context else (),
             is_adaptive=self._has_windows and self.sample is None,
+            follows_motion=follows_motion(self.descriptors) and not self.has_every_window,
+            is_sampled=self.sample is not None,
         )
 
     @property
@@ -108,7 +121,7 @@ class VideoPooler:
                 found = [*batches]
         by_span = {span: each for batch in found for span, each in batch.windows.items()}
         part = video.time_range.span if video.time_range else None
-        features = VideoFeatures(video.name, by_span, WHOLE, video.is_file, part)
+        features = VideoFeatures(video.name, by_span, self.view, video.is_file, part)
         return PooledVideo(
             video,
             found[-1].info if found else None,
@@ -117,6 +130,7 @@ class VideoPooler:
             sum(span.end_ms - span.start_ms for span in by_span) / 1000,
             self.context.pool(features) if self.context else None,
             features if self.keeps_features else None,
+            enclosing(each.box for each in subjects_in(features).values()),
         )
 
     @cached_property
@@ -124,12 +138,15 @@ class VideoPooler:
         return any(each.capabilities.scores_windows for each in self.descriptors.values())
 
     def _by_window(self, video: VideoFeatures) -> PooledWindows | None:
-        if len(video.windows) < 2 or not self._has_windows:
+        has_subjects = any(subject_count(w, self.view) > 1 for w in video.windows.values())
+        if not (self._has_windows and (has_subjects or len(video.windows) > 1)):
             return None
         decoded = [
             s for s, w in video.windows.items() if any(f.array is not None for f in w.values())
         ]
-        pooled = _pool_each(self.descriptors, video, decoded if len(decoded) > 1 else ())
+        pooled = _pool_each(
+            self.descriptors, video, decoded if len(decoded) > 1 or has_subjects else ()
+        )
         if not pooled.spans:
             return None
         return pooled if self.sample is None else pooled._replace(cuts=None)
@@ -137,6 +154,10 @@ class VideoPooler:
 
 def extractors_of(descriptors: Descriptors) -> list[Extractor]:
     return [each for descriptor in descriptors.values() for each in descriptor.extractors]
+
+
+def follows_motion(descriptors: Descriptors) -> bool:
+    return any(each.capabilities.follows_motion for each in descriptors.values())
 
 
 def pool_windows(
@@ -148,28 +169,35 @@ def pool_windows(
         pooled = _pool_each(descriptors, features := batch.in_view(view), batch.windows)
         has_any |= bool(pooled.spans)
         if batch.is_last and not has_any:
-            _pool_window(descriptors, features, max(batch.windows))  # It raises the cause.
+            _pool_window(descriptors, features.only(max(batch.windows)))  # It raises the cause.
         yield batch, pooled
 
 
 def _pool_each(
     descriptors: Descriptors, video: VideoFeatures, spans: Iterable[Span]
 ) -> PooledWindows:
-    values, cuts = {}, []
+    seen, values, cuts, boxes = [], [], [], []
     for span in spans:
-        with suppress(VideoError):
-            values[span], own_cuts = _pool_window(descriptors, video, span)
-            cuts.append(own_cuts)
-    columns = {name: [each[name] for each in values.values()] for name in descriptors}
-    return PooledWindows([*values], Pooled(columns), cuts)
+        for number in range(subject_count(video.windows[span], video.view)):
+            with suppress(VideoError):
+                values.append(_pool_window(descriptors, window := video.only(span, number)))
+                subject = subjects_in(window).get(span)
+                seen.append(span)
+                cuts.append(_cuts(window, span, subject))
+                boxes.append(subject.box if subject else None)
+    columns = {name: [each[name] for each in values] for name in descriptors}
+    return PooledWindows(seen, Pooled(columns, boxes=boxes), cuts)
 
 
-def _pool_window(
-    descriptors: Descriptors, video: VideoFeatures, span: Span
-) -> tuple[dict[str, Any], list[float]]:
-    window = video.only(span)
-    values = {name: each.pool(window) for name, each in descriptors.items()}
-    if CHANGES.feature_key in video.windows[span]:
-        return values, cuts_in(span, window.by(CHANGES)[span])
+def _pool_window(descriptors: Descriptors, window: VideoFeatures) -> dict[str, Any]:
+    return {name: each.pool(window) for name, each in descriptors.items()}
+
+
+def _cuts(window: VideoFeatures, span: Span, subject: Subject | None) -> list[float]:
+    """An action is as likely to end where the motion changes as at a cut."""
+    if subject:
+        return [span.end_ms / 1000] * bool(subject.ends_naturally)
+    if changes := window.under(CHANGES.feature_key):
+        return cuts_in(span, changes[span])
     # Where cuts were not looked for, each window may end on one, so that no segment is lost.
-    return values, [span.end_ms / 1000]
+    return [span.end_ms / 1000]

@@ -15,6 +15,7 @@ from gerund.scoring.classifier import Classifier, Probabilities
 from gerund.scoring.decision import Answers, DecisionRule
 from gerund.scoring.explain import explain
 from gerund.scoring.pooling import Pooled, PooledVideo
+from gerund.video.sampling import Region
 
 _CELLS_AT_ONCE, MOST_AT_ONCE = 500_000, 256
 
@@ -65,6 +66,7 @@ class Labeller:
                 explanation=self._explanation(video, action, score) if video.context else None,
                 present=self._present(predicted, answers, i),
                 seen=video.seen if self.is_sampled and video.info else None,
+                box=None if action == NONE else _box(predicted, i, action),
             )
 
     def _present(
@@ -82,15 +84,16 @@ class Labeller:
         return present if self.rule.is_multi_label or len(present) > 1 else None
 
     def _explanation(self, video: PooledVideo, answer: int, score: float) -> Explanation:
-        predicted = self.classifier.predict_proba(Pooled.of([video]))
+        predicted, span = self.classifier.predict_proba(Pooled.of([video])), None
         if answer != NONE and predicted.pooled.windows:
             prob = predicted.probs[0, answer] if self.rule.is_forced else score
             if prob > predicted.whole_probs[0, answer]:  # A window gave the answer.
                 best = int(predicted.window_probs[0][:, answer].argmax())
                 window = predicted.pooled.windows[0].pooled.take([best])
+                span = predicted.pooled.windows[0].spans[best]
                 predicted = self.classifier.predict_proba(window)
         is_none = answer == NONE and not math.isnan(score)
-        return explain(video, self.classifier, predicted, is_none)
+        return explain(video, self.classifier, predicted, is_none, span)
 
     def _scored(self, indices: Iterable[int], probs: Array) -> tuple[Scored, ...]:
         return tuple(Scored(self.actions[i], round(float(probs[i]), 4)) for i in indices)
@@ -102,3 +105,10 @@ class Labeller:
         ]:
             warnings.append(f"it has no captions in {', '.join(lacking)}")
         return "; ".join(warnings) or None
+
+
+def _box(predicted: Probabilities, video: int, action: int) -> Region | None:
+    """That of the window and subject that show the action best."""
+    if windows := predicted.pooled.windows.get(video):
+        return windows.pooled.boxes[int(predicted.window_probs[video][:, action].argmax())]
+    return predicted.pooled.boxes[video]

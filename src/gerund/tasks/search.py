@@ -10,7 +10,6 @@ import numpy as np
 
 from gerund.descriptors.custom import GivenDescriptors
 from gerund.errors import UsageError
-from gerund.features.extractor import View
 from gerund.files import File, Files, distinct_paths
 from gerund.io.actions import query_list
 from gerund.io.clips import origins_of, source_stem
@@ -24,9 +23,10 @@ from gerund.tasks.search_index import Shard, VectorIndex
 from gerund.tasks.session import Config, Session
 from gerund.threads import all_cores
 from gerund.video.discovery import find_videos
-from gerund.video.sampling import window
+from gerund.video.sampling import WINDOW_MS, Region, Span
 
 _DROP = 0.25  # of its peak's lead over the background, at which a moment ends
+_MOVEMENT_DROP = 1.5  # logits at most, since all that a fixed camera sees is alike
 _LONGEST = 12  # windows
 
 MAX_TOP = 1000
@@ -42,9 +42,9 @@ class Moment(NamedTuple):
 
     peak: float
     video: str
-    first: int
-    last: int
-    """Windows, both included."""
+    span: Span
+    box: Region | None
+    """Of the subject at its peak."""
     duration: float
     """Of the video."""
     vector: Floats
@@ -61,7 +61,15 @@ class Query:
     """
 
     def __init__(self, fitted: FittedEnsemble) -> None:
-        self._fitted, total = fitted, sum(term.weight for term in fitted.method.terms)
+        self.movement, self.unread = None, []
+        if fitted.movement_head:
+            name, movements = fitted.movement_head
+            if movements.is_movement[0] or len(fitted.method.terms) == 1:
+                self.movement = name
+            else:  # Its vectors are large, and say little about any other query.
+                self.unread, fitted = [name], fitted.only({*fitted.method.names} - {name})
+        terms = [t for t in fitted.method.terms if not t.is_correction] or fitted.method.terms
+        self._fitted, total = fitted, sum(term.weight for term in terms)
         self._shares = {term.descriptor: term.weight / total for term in fitted.method.terms}
         leads = {
             name: share * (head.actions[0] - head.background.phrases.mean(axis=0))
@@ -72,7 +80,8 @@ class Query:
         self._direction = np.concatenate([*leads.values()]) if leads else None
 
     def window_logits(self, shard: Shard) -> Array:
-        logits = [self._shares[n] * self._log_odds(n, rows) for n, rows in shard.exact.items()]
+        exact = {name: rows for name, rows in shard.exact.items() if name not in self.unread}
+        logits = [self._shares[n] * self._log_odds(n, rows) for n, rows in exact.items()]
         logits += [] if self._direction is None else [shard.logits(self._direction)]
         return np.asarray(sum(logits))
 
@@ -85,10 +94,11 @@ class Query:
         }
         values = dict(zip(self.sizes, map(unit, parts), strict=False)) | exact
         pooled = Pooled({name: [*rows] for name, rows in values.items()})
-        logits = [self._shares[name] * self._log_odds(name, rows) for name, rows in exact.items()]
+        apart = [name for name in exact if not (self.sizes and name == self.movement)]
+        logits = [self._shares[name] * self._log_odds(name, exact[name]) for name in apart]
         if self.sizes:
-            predicted = Classifier(self._fitted.only(self.sizes)).predict_proba(pooled)
-            logits.append((1 - sum(self._shares[name] for name in exact)) * predicted.logits[:, 0])
+            predicted = Classifier(self._fitted.only(values.keys() - apart)).predict_proba(pooled)
+            logits.append((1 - sum(self._shares[name] for name in apart)) * predicted.logits[:, 0])
         return np.asarray(sum(logits)), Classifier(self._fitted).vectors(pooled)
 
     def _log_odds(self, name: str, rows: Floats) -> Array:
@@ -114,11 +124,19 @@ class Shortlist:
         found: list[Moment] = []
         for shard in shards:
             logits = self._query.window_logits(shard)
-            for peak, first, last in peaks(logits, self._floor, self._most_of_a_video):
-                rows, edges = slice(first, last + 1), (shard.first + first, shard.first + last)
-                exact = {name: each[rows].mean(axis=0) for name, each in shard.exact.items()}
+            drop = _MOVEMENT_DROP if self._query.movement else np.inf
+            for peak, first, last in peaks(logits, self._floor, self._most_of_a_video, drop):
+                best, span = (
+                    first + int(logits[first : last + 1].argmax()),
+                    shard.span(first, last, duration),
+                )
+                # The mean of several movements is none, so a subject's is judged where it peaks.
+                is_brief = self._query.movement and shard.box(best)
+                rows = slice(best, best + 1) if is_brief else slice(first, last + 1)
+                names = [name for name in shard.exact if name not in self._query.unread]
+                exact = {name: shard.exact[name][rows].mean(axis=0) for name in names}
                 vector = shard.vectors(rows).sum(axis=0)
-                found.append(Moment(peak, video, *edges, duration, vector, exact))
+                found.append(Moment(peak, video, span, shard.box(best), duration, vector, exact))
             found = heapq.nlargest(self._most_of_a_video, found, key=_merit)
         if found:
             self.moments = sorted([*self.moments, *found], key=_merit, reverse=True)[: self._size]
@@ -128,7 +146,9 @@ class Shortlist:
         return self.moments[-1].peak if len(self.moments) == self._size else -np.inf
 
 
-def peaks(logits: Array, floor: float, count: int) -> list[tuple[float, int, int]]:
+def peaks(
+    logits: Array, floor: float, count: int, most_drop: float = np.inf
+) -> list[tuple[float, int, int]]:
     """The highest first, each with its first and last window.
 
     The two windows on either side are no peaks of their own, nor is the rest of a long plateau.
@@ -136,7 +156,7 @@ def peaks(logits: Array, floor: float, count: int) -> list[tuple[float, int, int
     found: list[tuple[float, int, int]] = []
     left = logits.copy()
     while len(found) < count and (peak := float(left[i := int(left.argmax())])) > floor:
-        low, high = _run_around(i, left >= peak - _DROP * abs(peak))
+        low, high = _run_around(i, left >= peak - min(_DROP * abs(peak), most_drop))
         first = max(low, min(i - _LONGEST // 2, high + 1 - _LONGEST))
         found.append((peak, first, min(high, first + _LONGEST - 1)))
         left[max(low - 2, 0) : high + 3] = -np.inf
@@ -150,7 +170,7 @@ def _run_around(i: int, is_inside: Array) -> tuple[int, int]:
 
 
 def _merit(moment: Moment) -> tuple[float, str, int]:
-    return moment.peak, moment.video, -moment.first
+    return moment.peak, moment.video, -moment.span.start_ms
 
 
 def search(
@@ -160,6 +180,7 @@ def search(
     *,
     top: int = 10,
     keyframes_only: bool = False,
+    region: str | Sequence[int] | None = None,
     language: str = "en",
     descriptors: GivenDescriptors = (),
     models: Mapping[str, File] | None = None,
@@ -208,8 +229,8 @@ def search_in(
         with all_cores() as pool:  # One query keeps only one core busy in each model.
             query = Query(ensemble.fit(actions, session.config.settings, pool.map))
         shortlist = Shortlist(query, 2 * top + _SPARE, most_of_a_video=top + _SPARE // 10)
-        view = View(keyframes_only=keyframes_only)
-        index = VectorIndex(session.pipeline, ensemble.descriptors, query.sizes, view)
+        view = session.config.view._replace(keyframes_only=keyframes_only)
+        index = VectorIndex(session.pipeline, ensemble.descriptors, query.sizes, view, query.unread)
         index.read(found, shortlist.consider, on_progress)
     return Hits(_best(query, shortlist.moments, top), index.errors, index.warnings)
 
@@ -235,11 +256,11 @@ def _best(query: Query, moments: Sequence[Moment], count: int) -> tuple[Hit, ...
 def _is_same(moment: Moment, other: Moment, cosine: float) -> bool:
     """All that a fixed camera sees is alike, so likeness alone never makes two moments one."""
     if moment.video != other.video:
-        is_at_one_place = (moment.first, moment.duration) == (other.first, other.duration)
+        is_at_one_place = (moment.span[0], moment.duration) == (other.span[0], other.duration)
         pairs = zip(*([m.vector, *m.exact.values()] for m in (moment, other)), strict=True)
         return is_at_one_place and all(np.array_equal(*pair) for pair in pairs)
-    gap = max(moment.first - other.last, other.first - moment.last) - 1
-    return gap <= (_LULL if cosine >= _SAME_SCENE else 0)
+    gap = max(moment.span.start_ms - other.span.end_ms, other.span.start_ms - moment.span.end_ms)
+    return gap <= (_LULL * WINDOW_MS if cosine >= _SAME_SCENE else 0)
 
 
 def _is_cut_from_another(
@@ -257,5 +278,5 @@ def _is_cut_from_another(
 
 
 def _hit(moment: Moment, prob: float) -> Hit:
-    first, last = (window(number, moment.duration) for number in (moment.first, moment.last))
-    return Hit(moment.video, first.start_ms / 1000, last.end_ms / 1000, round(prob, 4))
+    start, end = moment.span
+    return Hit(moment.video, start / 1000, end / 1000, round(prob, 4), moment.box)

@@ -3,11 +3,11 @@
 It is made from the stored features and lies beside them in the store, under keys of its own.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, count, islice
 from typing import TypeAlias
 
 import numpy as np
@@ -17,26 +17,37 @@ from gerund.features.cache import CacheMissError, StoredCache, stored_key
 from gerund.features.extractor import View
 from gerund.features.inputs import VideoInput
 from gerund.features.pipeline import BATCH_WINDOWS, Failed, Pipeline, Progress, Request, WindowBatch
+from gerund.features.tracks import TRACK
 from gerund.linalg import Array, Floats
 from gerund.messages import meter
-from gerund.scoring.pooling import Descriptors, PooledWindows, extractors_of, pool_windows
+from gerund.scoring.pooling import (
+    Descriptors,
+    PooledWindows,
+    extractors_of,
+    follows_motion,
+    pool_windows,
+)
 from gerund.store import Features
 from gerund.video.discovery import Unreadable
 from gerund.video.reader import VideoFile
-from gerund.video.sampling import WINDOW_MS, Span, window_count
+from gerund.video.sampling import WINDOW_MS, Region, Span, window
 
 SHARD_WINDOWS = 128 * BATCH_WINDOWS
 
 _STEP_BYTES = 4
 
 _Batch: TypeAlias = tuple[WindowBatch, PooledWindows]
+_Row: TypeAlias = tuple[Span, Region | None, Mapping[str, Floats]]
 Reader: TypeAlias = Callable[[str, float, Iterator["Shard"]], None]
 """Takes a video, its duration and its shards. It must keep nothing if reading them fails."""
 
 
 @dataclass(frozen=True)
 class Shard:
-    """The vectors of some windows in a row. One that was not seen is like the last that was."""
+    """The vectors of some windows in a row. One that was not seen is like the last that was.
+
+    Where the windows follow the motion, each of their subjects has a row.
+    """
 
     first: int
     """The number of its first window."""
@@ -44,16 +55,37 @@ class Shard:
     """The embeddings side by side: a byte for each number, and then each window's step."""
     exact: Mapping[str, Floats] = field(default_factory=dict)
     """By descriptor, the vectors that have no known scale to round them to. NaN is unseen."""
+    places: Array | None = None
+    """Where the windows follow the motion: each row's span, and its subject's box or zeros."""
 
     @classmethod
-    def of(cls, first: int, vectors: Floats, exact: Mapping[str, Floats] | None = None) -> "Shard":
+    def of(
+        cls,
+        first: int,
+        vectors: Floats,
+        exact: Mapping[str, Floats] | None = None,
+        places: Array | None = None,
+    ) -> "Shard":
         """In `vectors`, a window that was not seen has zeros."""
         steps = (np.abs(vectors).max(axis=1, keepdims=True, initial=0) / 127).astype("<f4")
         counts = np.rint(vectors / steps.clip(min=1e-30)).astype(np.int8)
         filled = {
             n: x[_last_seen(~np.isnan(x[:, 0])).clip(min=0)] for n, x in (exact or {}).items()
         }
-        return cls(first, np.hstack([counts, steps.view(np.int8)]), filled)
+        return cls(first, np.hstack([counts, steps.view(np.int8)]), filled, places)
+
+    def span(self, first: int, last: int, duration: float) -> Span:
+        """From the start of one row to the end of another."""
+        if self.places is None:
+            return Span(
+                window(self.first + first, duration)[0], window(self.first + last, duration)[1]
+            )
+        return Span(int(self.places[first, 0]), int(self.places[last, 1]))
+
+    def box(self, row: int) -> Region | None:
+        if self.places is None or not self.places[row, -1]:
+            return None
+        return Region(*self.places[row, 2:].tolist())
 
     def logits(self, direction: Floats) -> Array:
         """Each window's product with a direction in the space of the embeddings."""
@@ -78,17 +110,32 @@ class VectorIndex:
     """Reads the shards of many videos, and first runs those that are new through the pipeline."""
 
     def __init__(
-        self, pipeline: Pipeline, descriptors: Descriptors, sizes: Mapping[str, int], view: View
+        self,
+        pipeline: Pipeline,
+        descriptors: Descriptors,
+        sizes: Mapping[str, int],
+        view: View,
+        unread: Collection[str] = (),
     ) -> None:
-        """`sizes` has the width of each descriptor whose vectors are embeddings."""
+        """`sizes` has the width of each descriptor whose vectors are embeddings.
+
+        The vectors of the `unread` descriptors are stored, but a stored shard comes without them.
+        """
+        self._follows, self._unread = follows_motion(descriptors), unread
+        self._halved = [n for n, each in descriptors.items() if each.capabilities.follows_motion]
         self._pipeline, self._store, self._sizes = pipeline, pipeline.store, sizes
-        self._request = Request(extractors_of(descriptors), views=[view])
+        self._request = Request(
+            extractors_of(descriptors), views=[view], follows_motion=self._follows
+        )
         self._stage = partial(pool_windows, descriptors, view)
-        self._feature_keys = keys = {
+        keys = {
             name: stored_key(each.extractors[0].in_view(view), Span(0, WINDOW_MS))
             for name, each in descriptors.items()
         }
-        shape = f"{SHARD_WINDOWS}x{WINDOW_MS}"
+        track = stored_key(TRACK.in_view(view), Span(0, WINDOW_MS))
+        self._damage_keys = [*keys.values(), track]
+        shape = f"{SHARD_WINDOWS}x{WINDOW_MS}" + f"/followed1/{track}" * self._follows
+        self._places_key = f"places1/{shape}"
         self._key = f"pages1/{shape}/{'+'.join(map(keys.__getitem__, sizes))}"
         self._exact_keys = {n: f"exact1/{shape}/{key}" for n, key in keys.items() if n not in sizes}
         self.errors: dict[str, str] = {}
@@ -117,6 +164,7 @@ class VectorIndex:
             self._key: shard.packed,
             **{self._exact_keys[n]: x for n, x in shard.exact.items()},
         }
+        arrays |= {} if shard.places is None else {self._places_key: shard.places}
         assert self._store is not None
         span = Span(shard.first, shard.first + SHARD_WINDOWS)
         for key, array in arrays.items():
@@ -133,14 +181,18 @@ class VectorIndex:
                 raise CacheMissError
             return found.array
 
-        shards = (
-            Shard(
-                i, stored(self._key, i), {n: stored(key, i) for n, key in self._exact_keys.items()}
-            )
-            for i in range(0, window_count(cache.info.duration), SHARD_WINDOWS)
-        )
-        reader(file.path, cache.info.duration, shards)
-        damaged = self._store.damaged_spans(cache.content, self._feature_keys.values())
+        def shards(duration: float) -> Iterator[Shard]:
+            for i in count(0, SHARD_WINDOWS):
+                exact = {
+                    n: stored(k, i) for n, k in self._exact_keys.items() if n not in self._unread
+                }
+                places = stored(self._places_key, i) if self._follows else None
+                yield (shard := Shard(i, stored(self._key, i), exact, places))
+                if shard.span(0, len(shard.packed) - 1, duration).end_ms >= round(1000 * duration):
+                    return
+
+        reader(file.path, cache.info.duration, shards(cache.info.duration))
+        damaged = self._store.damaged_spans(cache.content, self._damage_keys)
         if warning := cache.info.with_damage(damaged).warning:
             self.warnings[file.path] = warning
 
@@ -177,18 +229,29 @@ class VectorIndex:
     def _shards(self, batches: Iterator[_Batch]) -> Iterator[Shard]:
         first = 0
         while own := [*islice(batches, SHARD_WINDOWS // BATCH_WINDOWS)]:
-            embeddings = [_rows(own, name, size, 0) for name, size in self._sizes.items()]
-            no_columns = np.zeros((sum(len(batch.windows) for batch, _ in own), 0), np.float32)
-            exact = {name: _rows(own, name, 1, np.nan) for name in self._exact_keys}
-            shard = Shard.of(first, np.hstack([no_columns, *embeddings]), exact)
+            rows = [row for batch in own for row in _rows(*batch)]
+            embeddings = [_column(rows, name, size, 0) for name, size in self._sizes.items()]
+            exact = {name: _column(rows, name, 1, np.nan) for name in self._exact_keys}
+            exact |= {name: exact[name].astype(np.float16) for name in self._halved}
+            places = [(*span, *(box or (0, 0, 0, 0))) for span, box, _ in rows]
+            vectors = np.hstack([np.zeros((len(rows), 0), np.float32), *embeddings])
+            shard = Shard.of(first, vectors, exact, np.array(places) if self._follows else None)
             if content := own[0][0].content:
                 self.put(content, shard)
             yield shard
             first += SHARD_WINDOWS
 
 
-def _rows(batches: Sequence[_Batch], name: str, width: int, gap: float) -> Floats:
-    """One descriptor's vector of each window. `width` is for where none was seen."""
-    seen = {s: v for _, w in batches for s, v in zip(w.spans, w.pooled.values[name], strict=True)}
-    blank = np.full(max(map(len, seen.values()), default=width), gap, np.float32)
-    return np.stack([seen.get(span, blank) for batch, _ in batches for span in batch.windows])
+def _rows(batch: WindowBatch, windows: PooledWindows) -> list[_Row]:
+    """One for each subject of each window. A window that was not seen has no vectors."""
+    values, boxes = windows.pooled.values, windows.pooled.boxes
+    rows = [(s, boxes[i], {n: values[n][i] for n in values}) for i, s in enumerate(windows.spans)]
+    rows += [(span, None, {}) for span in batch.windows if span not in windows.spans]
+    return sorted(rows, key=lambda row: row[0])
+
+
+def _column(rows: Sequence[_Row], name: str, width: int, gap: float) -> Floats:
+    """One descriptor's vector of each row. `width` is for where none was seen."""
+    vectors = [own.get(name) for *_, own in rows]
+    blank = np.full(next((len(v) for v in vectors if v is not None), width), gap, np.float32)
+    return np.stack([blank if each is None else each for each in vectors])

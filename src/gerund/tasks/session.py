@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 from gerund.descriptors.base import DescriptorContext
 from gerund.descriptors.custom import GivenDescriptor, as_list, custom_descriptors
 from gerund.errors import UsageError, require
+from gerund.features.extractor import View
 from gerund.features.inputs import VideoInput
 from gerund.features.pipeline import Failed, Pipeline, Progress, Request
 from gerund.files import File, distinct_paths
@@ -21,6 +22,7 @@ from gerund.scoring.methods import Method, model_choices, parse_method
 from gerund.scoring.pooling import PooledVideo, VideoPooler
 from gerund.store import Store
 from gerund.types import Settings
+from gerund.video.sampling import region_of
 
 if TYPE_CHECKING:
     from gerund.tasks.cluster import Cluster
@@ -41,6 +43,7 @@ class Config:
     multi_label: bool = False
     explain: bool = False
     sample: int | None = None
+    region: str | Sequence[int] | None = None
     descriptors: Sequence[GivenDescriptor] = ()
     observers: Sequence[str] = ()
     captions: Sequence[str] = ()
@@ -56,6 +59,7 @@ class Config:
         self.descriptors, self.models = as_list(self.descriptors), dict(self.models or {})
         self.observers, self.captions = map(distinct_paths, (self.observers, self.captions))
         self.settings = self.settings or Settings()
+        self.view = View(None if self.region is None else region_of(self.region))
 
     @classmethod
     def of(cls, arguments: Mapping[str, Any]) -> Self:
@@ -138,7 +142,7 @@ class Session:
             method.follows_authors,
             config.cache,
         )
-        return Ensemble(method, context)
+        return Ensemble(method, context, config.view)
 
     def pool_bundles(
         self,

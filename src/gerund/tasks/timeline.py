@@ -1,18 +1,21 @@
 """Follows videos from start to end, and tells of each segment as soon as it is settled."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import chain, groupby
 from typing import TypeAlias
 
+import numpy as np
+
 from gerund.errors import UsageError
-from gerund.features.changes import CHANGES
 from gerund.features.extractor import View
 from gerund.features.inputs import VideoInput
 from gerund.features.pipeline import Failed, Pipeline, Request, WindowBatch
+from gerund.linalg import Array
 from gerund.messages import meter
 from gerund.results import Second, Segment, Timeline
 from gerund.scoring.classifier import Classifier
@@ -23,11 +26,35 @@ from gerund.scoring.decision import (
     Segmenter,
     StateRun,
     Window,
+    windows_of,
 )
-from gerund.scoring.pooling import PooledWindows, extractors_of, pool_windows
-from gerund.video.sampling import Region
+from gerund.scoring.pooling import PooledWindows, extractors_of, follows_motion, pool_windows
+from gerund.video.sampling import Region, Span, enclosing
 
 TimelineEvent: TypeAlias = Segment | Second | Timeline
+
+
+class _Places:
+    """Where the subjects were, so that a segment gets its box once it is settled."""
+
+    def __init__(self) -> None:
+        self._windows: list[tuple[Span, list[Region | None], Array | None]] = []
+
+    def add(self, pooled: PooledWindows, probs: Array) -> None:
+        for span, group in groupby(range(len(probs)), pooled.spans.__getitem__):
+            rows = [*group]
+            boxes = [pooled.pooled.boxes[row] for row in rows]
+            if any(boxes):  # With several, it is noted which one shows each action best.
+                best = probs[rows].argmax(axis=0).astype(np.int8) if len(rows) > 1 else None
+                self._windows.append((span, boxes, best))
+
+    def box(self, run: StateRun) -> Region | None:
+        first, last = (
+            bisect_right(self._windows, 2000 * time, key=lambda window: sum(window[0]))
+            for time in (run.start, run.end)
+        )
+        within = self._windows[first:last]
+        return enclosing(boxes[0 if best is None else best[run.state]] for _, boxes, best in within)
 
 
 @dataclass(frozen=True)
@@ -49,7 +76,12 @@ class TimelineBuilder:
         self, pipeline: Pipeline, videos: Iterable[VideoInput]
     ) -> Generator[TimelineEvent, None, None]:
         descriptors, view = self.classifier.fitted.descriptors, View(self.region)
-        request = Request([*extractors_of(descriptors), CHANGES], views=[view])
+        request = Request(
+            extractors_of(descriptors),
+            views=[view],
+            finds_cuts=True,
+            follows_motion=follows_motion(descriptors),
+        )
         found = pipeline.stream(videos, request, partial(pool_windows, descriptors, view))
         with closing(found):
             for batches in map(iter, found):
@@ -71,17 +103,20 @@ class TimelineBuilder:
         segmenter = Segmenter(len(self._names), self.rule, least, COSTS)
         segments: list[Segment] = []
         seconds: list[Second] = []
-        error = None
+        error, places = None, _Places()
         with meter("Watching", "s", math.ceil(batch.info.duration)) as bar:
             for each in batches:
                 if isinstance(each, Failed):
                     error = each.error
                     break
                 batch, pooled = each
-                scored = self._scored(batch, pooled)
+                probs = self._probs(pooled)
+                seen = {each.span: each for each in windows_of(pooled, probs, self.rule)}
+                scored = [seen.get(span) or Window(span, (), None) for span in batch.windows]
+                places.add(pooled, probs)
                 runs = segmenter.add(scored) + (segmenter.finish() if batch.is_last else [])
                 new_seconds = [*self._seconds(batch, scored)] if self.per_second else []
-                new_segments = [self._segment(video, run) for run in runs]
+                new_segments = [self._segment(video, run, places.box(run)) for run in runs]
                 seconds += new_seconds
                 segments += new_segments
                 yield from new_seconds
@@ -91,20 +126,15 @@ class TimelineBuilder:
         duration, warning = batch.info.duration, batch.info.warning
         yield Timeline(video, self._names, (*segments,), duration, (*seconds,), warning, error)
 
-    def _scored(self, batch: WindowBatch, windows: PooledWindows) -> list[Window]:
-        found = {span: Window(span, (), None) for span in batch.windows}
-        if windows.spans:
-            predicted, rule = self.classifier.predict_proba(windows.pooled), self.rule
-            probs = (
-                predicted.multilabel_probs if rule.is_multi_label else rule.answers(predicted).probs
-            )
-            found |= {
-                each.span: each for each in map(Window, windows.spans, windows.cuts or (), probs)
-            }
-        return [*found.values()]
+    def _probs(self, windows: PooledWindows) -> Array:
+        if not windows.spans:
+            return np.zeros((0, len(self._names)))
+        predicted, rule = self.classifier.predict_proba(windows.pooled), self.rule
+        return predicted.multilabel_probs if rule.is_multi_label else rule.answers(predicted).probs
 
-    def _segment(self, video: str | None, run: StateRun) -> Segment:
-        return Segment(video, self._names[run.state], run.start, run.end, round(run.prob, 4))
+    def _segment(self, video: str | None, run: StateRun, box: Region | None) -> Segment:
+        action, score = self._names[run.state], round(run.prob, 4)
+        return Segment(video, action, run.start, run.end, score, box)
 
     def _seconds(self, batch: WindowBatch, scored: Sequence[Window]) -> Iterator[Second]:
         """Each has the probabilities of the window in which it starts."""

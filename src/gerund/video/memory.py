@@ -48,13 +48,16 @@ class FrameArray:
         return ([self._batch(span, spec) for spec in specs] for span, specs in wanted.items())
 
     def _batch(self, span: Span, spec: FrameSpec) -> FrameBatch:
-        transform = FrameTransform(spec)
-        return FrameBatch(
-            np.stack([transform.apply(self._at(moment)) for moment in spec.moments(span)])
-        )
+        transform, last = FrameTransform(spec), len(self._frames) - 1
+        numbers = [min(int(moment * self._fps), last) for moment in spec.moments(span)]
+        frames = []
+        for number, box in zip(numbers, spec.boxes(), strict=True):
+            frames.append(transform.apply(frame := self._frame(number), box))
+        times = [number / self._fps for number in numbers]
+        return FrameBatch(np.stack(frames), False, times, transform.size(frame))
 
-    def _at(self, moment: float) -> av.VideoFrame:
-        frame = self._frames[min(int(moment * self._fps), len(self._frames) - 1)]
+    def _frame(self, number: int) -> av.VideoFrame:
+        frame = self._frames[number]
         if isinstance(frame, str):
             raise VideoError("a list of paths is several videos; give it to label_many")
         if hasattr(frame, "convert"):  # A Pillow image may hold palette indices, or CMYK.

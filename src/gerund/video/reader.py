@@ -1,9 +1,10 @@
 """Reads a video file: chooses the frames of each span, and hands them out as they are decoded."""
 
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache, partial
 from threading import Event, Lock
 
 import av
@@ -12,15 +13,16 @@ import numpy as np
 from gerund.errors import VideoError, cause
 from gerund.linalg import Pixels
 from gerund.video.container import footage_streams, open_container
-from gerund.video.decoder import Decoder
+from gerund.video.decoder import Decoded, Decoder
 from gerund.video.identity import Stamp, content_hash
 from gerund.video.index import FrameIndex, scan
-from gerund.video.sampling import INSTANT, FrameSpec, Span
+from gerund.video.sampling import INSTANT, Box, FrameSpec, Span
 from gerund.video.source import FrameBatch, FrameSpecs, VideoInfo
 from gerund.video.transforms import FrameTransform
 
-_LONG_FRAMES = 5000
+_LONG_FRAMES, _TRANSFORMS_KEPT = 5000, 16
 _QUICKLY_HASHED_BYTES = 50_000_000
+_MOST_HELD_PIXELS = 60_000_000
 
 _COSTLY_PIXELS = 500_000  # From about here, decoding up to a frame costs more than the models.
 _SNAPPING_PARTS = 8
@@ -36,6 +38,8 @@ class VideoFile:
         self._content: str | None = None
         self._scanned: FrameIndex | None = None
         self._idle_decoder: Decoder | None = None
+        self._held: dict[int, Decoded] = {}
+        self._pixel_aspect = 1.0
 
     def content(self) -> str:
         """Its hash. What is no video, or is past a limit, is refused before all of it is read."""
@@ -57,8 +61,29 @@ class VideoFile:
 
     def read_frames(self, wanted: FrameSpecs) -> Generator[list[FrameBatch], None, None]:
         """From one pass, so that neighbouring spans do not each start from their keyframe."""
-        with self._decoder() as decoder:
-            yield from _read_frames(decoder, self.index(), wanted)
+        index, held = self.index(), self._held
+        waiting = deque(
+            [_PendingBatch(spec, _choose(index, span, spec)) for spec in specs]
+            for span, specs in wanted.items()
+        )
+        numbers = {number for own in waiting for each in own for number in each.numbers}
+        later = ((s, each) for s, own in wanted.items() for spec in own for each in spec.held)
+        ahead = {number for span, spec in later for number in _choose(index, span, spec)}
+        ahead = ahead if len(ahead | numbers) * index.pixels <= _MOST_HELD_PIXELS else set()
+        try:
+            if numbers <= held.keys():
+                frames = (held[number] for number in sorted(numbers))
+                yield from _batches(waiting, frames, index, self._pixel_aspect)
+                return
+            with self._decoder() as decoder:
+                decoded, self._pixel_aspect = decoder.frames(numbers | ahead), decoder.pixel_aspect
+                if ahead:
+                    self._held = held = {each.number: each for each in decoded}
+                yield from _batches(
+                    waiting, held.values() if ahead else decoded, index, self._pixel_aspect
+                )
+        except av.FFmpegError as error:
+            raise _unconvertible(error) from None
 
     def thumbnail(self, span: Span, spec: FrameSpec) -> Pixels | None:
         """The span's frames side by side. It is None where none can be decoded."""
@@ -74,7 +99,7 @@ class VideoFile:
         with self._lock:
             if self._idle_decoder is not None:
                 self._idle_decoder.close()
-            self._idle_decoder = None
+            self._idle_decoder, self._held = None, {}
 
     def index(self) -> FrameIndex:
         with self._lock:
@@ -95,7 +120,7 @@ class VideoFile:
         try:
             yield decoder
         except av.FFmpegError as error:
-            raise VideoError(f"its pictures cannot be converted: {cause(error)}") from None
+            raise _unconvertible(error) from None
         finally:
             is_long = len(self.index().times) >= _LONG_FRAMES
             with self._lock:
@@ -103,6 +128,10 @@ class VideoFile:
                     self._idle_decoder = decoder
                 else:
                     decoder.close()
+
+
+def _unconvertible(error: av.FFmpegError) -> VideoError:
+    return VideoError(f"its pictures cannot be converted: {cause(error)}")
 
 
 @dataclass
@@ -113,46 +142,47 @@ class _PendingBatch:
     numbers: list[int]
     frames: dict[int, Pixels] = field(default_factory=dict)
     is_damaged: bool = False
+    size: tuple[int, int] = (0, 0)
 
     def is_over(self, index: FrameIndex, latest: int) -> bool:
         """Groups are decoded in order, so a frame of an earlier one will not come any more."""
         lacking = max((n for n in self.numbers if n not in self.frames), default=None)
         return lacking is None or index.group_of(lacking) < index.group_of(latest)
 
-    def batch(self) -> FrameBatch:
+    def batch(self, index: FrameIndex) -> FrameBatch:
         """The nearest frame stands in for one that could not be decoded."""
         frames = self.frames
         is_damaged = self.is_damaged or len(frames) < len(set(self.numbers))
         if not frames:
             return FrameBatch(None, is_damaged)
-        nearest = (
+        nearest = [
             number if number in frames else min(frames, key=lambda other: abs(other - number))
             for number in self.numbers
-        )
-        return FrameBatch(np.stack([frames[number] for number in nearest]), is_damaged)
+        ]
+        stacked = np.stack([frames[number] for number in nearest])
+        return FrameBatch(stacked, is_damaged, index.times[nearest].tolist(), self.size)
 
 
-def _read_frames(
-    decoder: Decoder, index: FrameIndex, wanted: FrameSpecs
+def _batches(
+    waiting: deque[list[_PendingBatch]],
+    decoded: Iterable[Decoded],
+    index: FrameIndex,
+    pixel_aspect: float,
 ) -> Iterator[list[FrameBatch]]:
-    waiting = deque(
-        [_PendingBatch(spec, _choose(index, span, spec)) for spec in specs]
-        for span, specs in wanted.items()
-    )
-    needing: dict[int, list[_PendingBatch]] = {}
+    needing: dict[int, list[tuple[_PendingBatch, Box]]] = {}
     for pending in (pending for of_a_span in waiting for pending in of_a_span):
-        for number in set(pending.numbers):
-            needing.setdefault(number, []).append(pending)
-    transforms = {
-        spec: FrameTransform(spec, decoder.pixel_aspect) for own in wanted.values() for spec in own
-    }
-    for number, frame, is_damaged in decoder.frames(set(needing)):
-        for pending in needing.pop(number, ()):
-            pending.frames[number] = transforms[pending.spec].apply(frame)
+        for number, box in dict(zip(pending.numbers, pending.spec.boxes(), strict=False)).items():
+            needing.setdefault(number, []).append((pending, box))
+    transform_for = lru_cache(_TRANSFORMS_KEPT)(partial(FrameTransform, pixel_aspect=pixel_aspect))
+    for number, frame, is_damaged in decoded:
+        for pending, box in needing.pop(number, ()):
+            transform = transform_for(pending.spec)
+            pending.size = pending.size if pending.frames else transform.size(frame)
+            pending.frames[number] = transform.apply(frame, box)
             pending.is_damaged |= is_damaged
         while waiting and all(each.is_over(index, number) for each in waiting[0]):
-            yield [each.batch() for each in waiting.popleft()]
-    yield from ([each.batch() for each in of_a_span] for of_a_span in waiting)
+            yield [each.batch(index) for each in waiting.popleft()]
+    yield from ([each.batch(index) for each in of_a_span] for of_a_span in waiting)
 
 
 def _choose(index: FrameIndex, span: Span, spec: FrameSpec) -> list[int]:
@@ -167,7 +197,7 @@ def _choose(index: FrameIndex, span: Span, spec: FrameSpec) -> list[int]:
         return [*nearest] if keyframes else []
     if spec.snap_to_keyframes and index.pixels >= _COSTLY_PIXELS:
         return _cheapest(index, moments, span.tolerance(spec.frames, _SNAPPING_PARTS))
-    tolerance = 0 if spec.dense else span.tolerance(spec.frames)
+    tolerance = 0 if spec.dense or spec.crops else span.tolerance(spec.frames)
     return [index.frame_near(moment, tolerance) for moment in moments]
 
 

@@ -1,10 +1,13 @@
 """Which spans of a video are looked at, and which frames of a span."""
 
+import json
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
+
+import xxhash
 
 from gerund.errors import UsageError, VideoError
 from gerund.linalg import Array
@@ -57,13 +60,43 @@ class Region(NamedTuple):
     def __str__(self) -> str:
         return ",".join(map(str, self))
 
-    def cut_from(self, frame: Array) -> Array:
-        height, width = frame.shape[:2]
+    def check_fits(self, width: int, height: int) -> None:
         if self.x + self.width > width or self.y + self.height > height:
             raise VideoError(
                 f"the region {self} does not fit in its pictures of {width} x {height}"
             )
+
+    def cut_from(self, frame: Array) -> Array:
+        self.check_fits(frame.shape[1], frame.shape[0])
         return frame[self.y : self.y + self.height, self.x : self.x + self.width]
+
+
+class Box(NamedTuple):
+    """A part of a picture. Its edges are shares of the picture's width and height."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
+FULL = Box(0, 0, 1, 1)
+
+
+class Crop(NamedTuple):
+    """A part of the frame that is on screen at one moment."""
+
+    moment: float
+    box: Box
+
+
+def enclosing(regions: Iterable[Region | None]) -> Region | None:
+    """The smallest that holds all that are given."""
+    if not (given := [each for each in regions if each]):
+        return None
+    x, y = min(each.x for each in given), min(each.y for each in given)
+    right, bottom = max(r.x + r.width for r in given), max(r.y + r.height for r in given)
+    return Region(x, y, right - x, bottom - y)
 
 
 def region_of(given: str | Sequence[int]) -> Region:
@@ -111,25 +144,37 @@ class FrameSpec:
     framing: Framing
     dense: bool = False
     """Rough pictures at exact, even steps from the span's start to its end, both included."""
+    is_grey: bool = False
+    """Such pictures have no axis of colours."""
+    crops: tuple[Crop, ...] = ()
+    """The very frames and their parts, in place of even steps. A part lies within the region."""
     region: Region | None = None
     keyframes_only: bool = False
     snap_to_keyframes: bool = False
     """In large pictures its frames may stray further from their moments, to spare decoding."""
+    held: tuple["FrameSpec", ...] = ()
+    """Specs that may be asked for next. A file decodes their frames now, and holds on to them."""
 
     @cached_property
     def key(self) -> str:
         """It is part of every stored key, so its words must never change."""
         marks = ["glimpse" * self.dense, str(self.region or ""), "key" * self.keyframes_only]
-        marks.append("thrifty" * self.snap_to_keyframes)
+        marks += ["thrifty" * self.snap_to_keyframes, "grey" * self.is_grey]
+        marks += [xxhash.xxh3_64_hexdigest(json.dumps(self.crops).encode())] if self.crops else []
         return "-".join(
             [f"{self.frames}x{self.framing.side}", self.framing.fit, *filter(None, marks)]
         )
 
     def moments(self, span: Span) -> list[float]:
+        if self.crops:
+            return [crop.moment for crop in self.crops]
         if not self.dense:
             return span.moments(self.frames)
         start, step = span.start_ms / 1000 + INSTANT, span.seconds / (self.frames - 1)
         return [start + count * step for count in range(self.frames)]
+
+    def boxes(self) -> list[Box]:
+        return [crop.box for crop in self.crops] or [FULL] * self.frames
 
 
 Sampler: TypeAlias = Callable[[float], list[Span]]

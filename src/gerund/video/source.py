@@ -31,6 +31,10 @@ class FrameBatch:
 
     frames: Pixels | None
     is_damaged: bool = False
+    times: Sequence[float] = ()
+    """When each frame comes on screen. A slow video gives one frame for several moments."""
+    size: tuple[int, int] = (0, 0)
+    """The width and height of the picture as a player shows it, or of the spec's region."""
 
 
 FrameSpecs: TypeAlias = Mapping[Span, Sequence[FrameSpec]]

@@ -14,11 +14,11 @@ from av.sidedata.sidedata import Type
 from av.video.reformatter import Colorspace, ColorTrc, Interpolation, VideoReformatter
 
 from gerund.linalg import Array, Pixels
-from gerund.video.sampling import FrameSpec
+from gerund.video.sampling import FULL, Box, FrameSpec
 
 _UNTAGGED = 2  # AVCOL_SPC_UNSPECIFIED
 _SCALING = Interpolation.BILINEAR | Interpolation.FULL_CHR_H_INT | Interpolation.ACCURATE_RND
-_ROUGH = Interpolation.POINT
+_ROUGH, _QUICK = Interpolation.POINT, Interpolation.FAST_BILINEAR
 _HDR_SCALING = Interpolation.BILINEAR  # FULL_CHR_H_INT gives false 16-bit colours at some heights.
 
 HDR_CURVES = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
@@ -41,8 +41,14 @@ class FrameTransform:
         self._scaler = VideoReformatter()
         self._of_region = spec.region and FrameTransform(replace(spec, region=None))
 
-    def apply(self, frame: av.VideoFrame) -> Pixels:
+    def size(self, frame: av.VideoFrame) -> tuple[int, int]:
+        region = self._spec.region
+        return (region.width, region.height) if region else self._shown_size(frame)
+
+    def apply(self, frame: av.VideoFrame, box: Box = FULL) -> Pixels:
         spec = self._spec
+        if spec.is_grey or spec.crops:
+            return self._part(frame, self._in_picture(box, frame))
         if spec.region and self._of_region:
             whole = self._scaled(frame, round(self._pixel_aspect * frame.width), frame.height)
             part = _as_sdr(spec.region.cut_from(_upright(whole, frame)), frame)
@@ -57,6 +63,39 @@ class FrameTransform:
         top, left = (height - side) // 2, (width - side) // 2
         square = self._scaled(frame, width, height)[top : top + side, left : left + side]
         return _upright(_as_sdr(square, frame), frame).copy()
+
+    def _shown_size(self, frame: av.VideoFrame) -> tuple[int, int]:
+        width, height = round(self._pixel_aspect * frame.width), frame.height
+        return (height, width) if _is_turned(display_matrix(frame)) else (width, height)
+
+    def _in_picture(self, box: Box, frame: av.VideoFrame) -> Box:
+        if not (region := self._spec.region):
+            return box
+        region.check_fits(*(size := self._shown_size(frame)))
+        corners = np.reshape(box, (2, 2)) * region[2:] + region[:2]
+        return Box(*(corners / size).ravel().tolist())
+
+    def _part(self, frame: av.VideoFrame, box: Box) -> Pixels:
+        """The picture is first scaled so that the part has about the pixels that it needs."""
+        from PIL import Image
+
+        # Grey frames are many, so they are sampled quickly at twice their size and then averaged.
+        side, is_grey = self._spec.framing.side, self._spec.is_grey
+        shares = [box.right - box.left, box.bottom - box.top]
+        across, down = shares[::-1] if _is_turned(display_matrix(frame)) else shares
+        width = min(round(side * (1 + is_grey) / across), frame.width)
+        height = min(round(side * (1 + is_grey) / down), frame.height)
+        if is_grey:
+            grey = self._scaler.reformat(
+                frame, width, height, "gray", interpolation=_QUICK, threads=1
+            )
+            pixels = grey.to_ndarray()
+        else:
+            pixels = _as_sdr(self._scaled(frame, width, height), frame)
+        picture = Image.fromarray(_upright(pixels, frame))
+        left, top, right, bottom = np.clip(box, 0, 1) * (picture.size * 2)
+        resampling = Image.Resampling.BOX if is_grey else Image.Resampling.BILINEAR
+        return np.asarray(picture.resize((side, side), resampling, (left, top, right, bottom)))
 
     def _scaled(self, frame: av.VideoFrame, width: int, height: int) -> Array:
         is_hdr = frame.color_trc in HDR_CURVES
@@ -83,13 +122,17 @@ def display_matrix(frame: av.VideoFrame) -> tuple[int, ...] | None:
     return None if matrix is None else struct.unpack_from("9i", bytes(matrix))
 
 
+def _is_turned(matrix: tuple[int, ...] | None) -> bool:
+    return matrix is not None and abs(matrix[1]) > abs(matrix[0])
+
+
 def _upright(pixels: Array, frame: av.VideoFrame) -> Array:
     """Apply the display matrix, which shows (x, y) at (ax + cy, bx + dy)."""
     matrix = display_matrix(frame)
     if matrix is None:
         return pixels
     a, b, _, c, d = matrix[:5]
-    if abs(b) > abs(a):
+    if _is_turned(matrix):
         pixels, a, d = pixels.swapaxes(0, 1), c, b
     return pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
 
@@ -131,6 +174,20 @@ def distinct_frames(frames: Pixels, tolerance: float) -> Array:
         is_new[i] = np.sqrt(((blocks[i] - last) ** 2).mean()) > tolerance * last.std(axis=0).mean()
         last = blocks[i] if is_new[i] else last
     return is_new
+
+
+def median_frame(frames: Pixels) -> Pixels:
+    """It sorts by exchanging whole frames' pixels, which is many times quicker than `np.median`."""
+    rows = [*frames]
+    for step in range(len(rows)):
+        for i in range(step % 2, len(rows) - 1, 2):
+            rows[i : i + 2] = np.minimum(*rows[i : i + 2]), np.maximum(*rows[i : i + 2])
+    return np.asarray(rows[len(rows) // 2])
+
+
+def brightened(frames: Pixels, gamma: float) -> Pixels:
+    levels = np.rint(255 * np.linspace(0, 1, 256) ** gamma).astype(np.uint8)
+    return frames if gamma == 1 else levels[frames]
 
 
 def as_jpeg(frame: Pixels, quality: int) -> bytes:

@@ -55,6 +55,7 @@ def evaluate(
     as_label: bool = False,
     report: File | None = None,
     language: str = "en",
+    region: str | Sequence[int] | None = None,
     descriptors: GivenDescriptors = (),
     strictness: float | None = None,
     examples: GivenExamples | None = None,

@@ -1,0 +1,86 @@
+"""`change`: how the picture changes from a span's start to its end, and how fast its subject is.
+
+It runs no model of its own. It reads the frames' embeddings that an image descriptor has.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from gerund.descriptors.background.verbs import Manner, manner_of
+from gerund.descriptors.background.vocabulary import vocabulary
+from gerund.descriptors.base import BaseDescriptor, Capabilities, DescriptorContext
+from gerund.descriptors.clip import ClipDescriptor, ClipSettings
+from gerund.descriptors.movement_head import Changes, MovementHead
+from gerund.features.extractor import VideoFeatures
+from gerund.features.subjects import subjects_in
+from gerund.io.actions import ActionList
+from gerund.io.language import ENGLISH
+from gerund.linalg import Floats, unit
+from gerund.types import Settings
+
+
+@dataclass(frozen=True)
+class ChangeSettings:
+    basis: ClipSettings
+    """The descriptor whose frames it reads."""
+
+    @property
+    def capabilities(self) -> Capabilities:
+        return Capabilities(roles=(self.basis.role,), needs_motion=True, follows_motion=True)
+
+    def __call__(self, context: DescriptorContext, frames: int | None) -> "ChangeDescriptor":
+        return ChangeDescriptor(self.capabilities, self.basis(context, frames), context)
+
+
+class ChangeDescriptor(BaseDescriptor):
+    """Tells an action from its reverse, a run from a walk, and a movement from a still picture."""
+
+    def __init__(
+        self, capabilities: Capabilities, basis: ClipDescriptor, context: DescriptorContext
+    ) -> None:
+        self.capabilities, self._basis, self.extractors = capabilities, basis, basis.extractors
+        self._hyperparameters = context.hyperparameters
+
+    def pool(self, video: VideoFeatures) -> Floats:
+        """One flat vector, which `Changes` reads. Each span counts by its length."""
+        scenes, subjects = video.scenes(self.extractors[0]), subjects_in(video)
+        total, seconds = np.zeros(1, np.float32), 0.0
+        for span, rows in video.by(self.extractors[0]).items():
+            middle, subject = rows[len(rows) // 2], subjects.get(span)
+            measures = [0.0] * 5
+            if subject:
+                measures = [1, bool(subject.box), subject.travel, subject.speed, subject.abruptness]
+            parts = rows[0], middle, rows[-1], scenes[span][0] if span in scenes else middle
+            total = total + span.seconds * np.concatenate([*parts, measures], dtype=np.float32)
+            seconds += span.seconds
+        return np.asarray(total / seconds, np.float32)
+
+    def vector(self, value: Floats) -> Floats:
+        """From the first frame to the last. It is zero where they are the same."""
+        ((first, _, last, _),) = Changes.of([value]).frames
+        return unit(last - first)
+
+    def fit(self, actions: ActionList, settings: Settings) -> MovementHead:
+        encoder, is_english = self._basis.encoder, actions.language == ENGLISH
+        with encoder.reading():
+            head, phrases = self._basis.fit(actions, settings), _phrase_manners()
+            # Other verbs and languages move as the background phrase that means the same does.
+            manners = [
+                (is_english and manner_of(words)) or (phrases[i] if i >= 0 else Manner())
+                for words, i in zip(actions.words, head.nearest.tolist(), strict=True)
+            ]
+            directions = np.zeros_like(head.actions)
+            for row, manner in enumerate(manners):
+                if manner.states:
+                    prompts = [(state, f"a photo of {state}.") for state in manner.states]
+                    before, after = encoder.embed_prompts(prompts)
+                    directions[row] = after - before
+        usual = head.background.phrases[[each.is_movement for each in phrases]].mean(axis=0)
+        return MovementHead(head, manners, directions, usual, self._hyperparameters)
+
+
+@cache
+def _phrase_manners() -> list[Manner]:
+    return [manner_of(phrase) or Manner() for phrase in vocabulary().phrases]

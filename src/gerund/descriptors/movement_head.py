@@ -1,0 +1,124 @@
+"""Scores how a span changes against how each action moves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from gerund.descriptors.background.verbs import Manner, Pace
+from gerund.descriptors.fitted import Hyperparameters
+from gerund.descriptors.text_head import ZeroShotHead
+from gerund.linalg import Array, Floats, products, wide
+
+# In a person's own heights a second, one walks at about 0.8, jogs at 1.3 and runs at 2.2.
+_TRAVELS = np.log([0.1, 0.4, 0.8, 1.3, 2.2])
+# Logits at those speeds. A low one says little, since someone may be coming towards the camera.
+_TRAVEL_LOGITS = {
+    Pace.HELD: (0, -1, -3, -4, -4),
+    Pace.IN_PLACE: (0, 0, -2, -3, -3),
+    Pace.QUICK_IN_PLACE: (0, 0, -2, -3, -3),
+    Pace.TRAVELLING: (-1.5, 0, 1, 1, 0),
+    Pace.WALKING: (-1, 0, 1.5, -0.5, -2),
+    Pace.JOGGING: (-1.5, -1, 0, 2, 0.5),
+    Pace.RUNNING: (-1.5, -1, -0.5, 1.5, 3),
+}
+_STILL_LOGIT = -4
+"""Of a movement, where nothing moves."""
+_CLEAREST_CHANGE = 6
+"""In logits. A cut changes the picture far more than any action does, and must not count more."""
+
+
+class Changes(NamedTuple):
+    """The pooled values of `change` for some videos. Each field has a row for each."""
+
+    frames: Floats
+    """Videos x 4 x the model's width: the first frame, the middle one, the last, and the scene."""
+    is_fixed: Array
+    has_subject: Array
+    travel: Array
+    speed: Array
+    abruptness: Array
+
+    @classmethod
+    def of(cls, values: Sequence[Floats]) -> "Changes":
+        rows = np.asarray(values, np.float32)
+        fixed, moving, *measures = rows[:, -5:].T
+        return cls(rows[:, :-5].reshape(len(rows), 4, -1), fixed > 0.5, moving > 0.5, *measures)
+
+
+@dataclass(frozen=True)
+class MovementHead:
+    """Gives logits that are added to those of a method's other descriptors."""
+
+    head: ZeroShotHead
+    manners: Sequence[Manner]
+    directions: Floats
+    """For each action that has states, the embedding of its later one less that of its earlier."""
+    usual_movement: Floats
+    """The mean embedding of the background's movements."""
+    params: Hyperparameters
+
+    def __call__(self, values: Sequence[Floats]) -> Floats:
+        changes = Changes.of(values)
+        logits = self.direction(changes)
+        if changes.is_fixed.any():
+            seen = self._pose(changes) + self.params.travel_weight * self.travel(changes)
+            seen -= self.params.direction_threshold * self.is_directed
+            unseen = _STILL_LOGIT * self.is_movement * changes.is_fixed[:, np.newaxis]
+            logits += np.where(changes.has_subject[:, np.newaxis], seen, unseen)
+        return logits
+
+    def direction(self, changes: Changes) -> Floats:
+        """How far the picture goes from each action's earlier state to its later one."""
+        gained = products(changes.frames[:, 2] - changes.frames[:, 0], self._directions)
+        return np.asarray(_CLEAREST_CHANGE * np.tanh(gained / _CLEAREST_CHANGE))
+
+    def travel(self, changes: Changes) -> Array:
+        """How well the subject's speed across the picture suits each action."""
+        speeds = np.log(changes.travel.clip(min=0.01))
+        by_pace = {p: np.interp(speeds, _TRAVELS, own) for p, own in _TRAVEL_LOGITS.items()}
+        return np.column_stack([by_pace.get(each.pace, 0 * speeds) for each in self.manners])
+
+    @cached_property
+    def is_movement(self) -> Array:
+        return np.array([each.is_movement for each in self.manners])
+
+    @cached_property
+    def is_quick(self) -> Array:
+        return np.array([each.is_quick for each in self.manners])
+
+    @cached_property
+    def is_everyday(self) -> Array:
+        """The others, such as fighting or stealing, are rare, and so need more evidence."""
+        is_rare = [m.is_quick or (m.pace is Pace.ANY and not m.states) for m in self.manners]
+        return ~np.array(is_rare)
+
+    @cached_property
+    def is_directed(self) -> Array:
+        return np.array([each.states is not None for each in self.manners])
+
+    def _pose(self, changes: Changes) -> Array:
+        """A kick shows in one frame, so a movement gains its best frame's lead over the mean.
+
+        Any action has some such lead, so this only orders the movements among themselves.
+        """
+        if not self.is_movement.any():
+            return np.zeros((len(changes.frames), len(self.manners)))
+        frames = changes.frames[:, :3].reshape(-1, changes.frames.shape[-1])
+        logits = products(frames, self._names).reshape(-1, 3, len(self.manners))
+        lead = logits.max(axis=1) - logits.mean(axis=1)
+        lead -= lead[:, self.is_movement].mean(axis=1, keepdims=True)
+        return np.asarray(self.params.pose_weight * self.is_movement * lead)
+
+    @cached_property
+    def _names(self) -> Array:
+        return wide(self.head.actions - self.usual_movement)
+
+    @cached_property
+    def _directions(self) -> Array:
+        """An unknown verb may have a direction too. Its name then stands for its later state."""
+        is_unknown = np.array([each.pace is Pace.UNKNOWN for each in self.manners])[:, np.newaxis]
+        guessed = self.params.unknown_direction_weight * is_unknown * self._names
+        return wide(self.params.direction_weight * self.directions + guessed)
