@@ -39,21 +39,34 @@ def pictures_of(video: Path, width: int = WIDTH, height: int = HEIGHT) -> list[n
     return [frames[at].to_ndarray(width=width, height=height, format="rgb24") for at in places]
 
 
-def write(pictures: Iterable[np.ndarray], file: Path) -> Path:
+def write(
+    pictures: Iterable[np.ndarray], file: Path, rate: Fraction | int = RATE, crf: int = 20
+) -> Path:
     """A file that is there already is kept, and so its descriptions are stored."""
     if not file.exists():
         partial = file.with_name(f"partial-{file.name}")
         with av.open(partial, "w") as output:
             for number, picture in enumerate(pictures):
                 if not number:
-                    stream = output.add_stream("libx264", RATE, {"preset": "veryfast", "crf": "20"})
+                    stream = output.add_stream("libx264", rate, {"preset": "veryfast", "crf": f"{crf}"})
                     stream.codec_context.height, stream.codec_context.width = picture.shape[:2]
                 frame = av.VideoFrame.from_ndarray(picture)
-                frame.pts, frame.time_base = number, Fraction(1, RATE)
+                frame.pts, frame.time_base = number, 1 / Fraction(rate)
                 output.mux(stream.encode(frame))
             output.mux(stream.encode())
         partial.rename(file)
     return file
+
+
+def encoded_again(video: Path, file: Path, is_reversed: bool = False) -> Path:
+    """At CRF 21. H.264 wants even sides, so an odd one loses its last pixel."""
+    with av.open(video) as container:
+        rate = container.streams.video[0].average_rate
+        pictures = (
+            frame.to_ndarray(format="rgb24")[: frame.height & ~1, : frame.width & ~1]
+            for frame in container.decode(video=0)
+        )
+        return write(reversed([*pictures]) if is_reversed else pictures, file, rate, crf=21)
 
 
 def join(clips: Sequence[Clip], offered: list[str], file: Path) -> Joined:

@@ -17,6 +17,7 @@ from joined_videos import Clip, Joined, Part, in_a_scene, join, random_film, wri
 import gerund
 from gerund.scoring.decision import Costs
 from gerund.tasks import timeline
+from gerund.tasks.evaluation.events.matching import iou
 
 BOX = (360, 160, 240, 180)
 
@@ -107,11 +108,6 @@ def report_label(clips: Sequence[Clip], folder: Path, count: int = 12) -> None:
 
 def action_at(parts: Sequence[Part] | gerund.Timeline, moment: float) -> str | None:
     return next((each.action for each in parts if each.start <= moment < each.end), None)
-
-
-def iou(one: Part, other: gerund.Segment) -> float:
-    overlap = min(one.end, other.end) - max(one.start, other.start)
-    return overlap / (max(one.end, other.end) - min(one.start, other.start))
 
 
 if __name__ == "__main__":
