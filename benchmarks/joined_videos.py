@@ -48,7 +48,9 @@ def write(
         with av.open(partial, "w") as output:
             for number, picture in enumerate(pictures):
                 if not number:
-                    stream = output.add_stream("libx264", rate, {"preset": "veryfast", "crf": f"{crf}"})
+                    stream = output.add_stream(
+                        "libx264", rate, {"preset": "veryfast", "crf": f"{crf}"}
+                    )
                     stream.codec_context.height, stream.codec_context.width = picture.shape[:2]
                 frame = av.VideoFrame.from_ndarray(picture)
                 frame.pts, frame.time_base = number, 1 / Fraction(rate)

@@ -31,6 +31,7 @@ HEADINGS = ("Named rightly", "Others given null", "ECE, one action", "ECE, all")
 
 _SIZES, _LISTS = (1, 2, 3, 5, 10, 20, 100, 400), 24
 _INVERSE_TEMPERATURES = np.geomspace(0.3, 3, 48)
+_ENOUGH = 50  # videos
 _MOST_OF_EITHER = 0.5
 """A span shows an event if they share this much of either, and is left out if they share less."""
 
@@ -46,6 +47,7 @@ class Cameras:
         self.members = "+".join(self._ensemble.method.open_set_members)
         sets = [clip_sets.load_camera(data, name) for name in (*TRIMMED, FIGHTS)]
         sets += [clip_sets.load(data, name) for name in SETS if not name.endswith("-stills")]
+        self.videos = {each.name: len(each.videos) for each in sets}
         self.tasks = [*map(self._of_clips, sets)]
         self.tasks += [self._of_events(data / "cameras" / f"{name}.csv") for name in UNTRIMMED]
 
@@ -67,6 +69,7 @@ class Cameras:
             sorted({r["action"] for r in rows} - {"none"}),
             self._ensemble.descriptors,
         )
+        self.videos[table.stem] = len({row["path"] for row in rows})
         request = Request(extractors_of(descriptors), finds_cuts=True, follows_motion=True)
         stage = partial(pool_windows, descriptors, self._ensemble.view)
         labels, values = [], {name: [] for name in descriptors}
@@ -103,7 +106,6 @@ def tune_change(cameras: Cameras, hyperparameters: Hyperparameters) -> Hyperpara
         {"pose_weight": (1, 0, 0.5, 1.5, 2)},
         {"travel_weight": (1, 0, 0.5, 1.5, 2)},
         {"direction_weight": (1, 0.5, 1.5, 2), "direction_threshold": (2, 0, 1, 3, 4)},
-        {"unknown_direction_weight": (0.1, 0, 0.2, 0.35)},
     ):
         hyperparameters = choose(hyperparameters, grid, tasks, naming)
     return hyperparameters
@@ -119,7 +121,7 @@ class Evidence:
 
 
 def gather(cameras: Cameras, hyperparameters: Hyperparameters) -> Iterator[Evidence]:
-    """Every set weighs the same, less its share of clips that are not for this gate."""
+    """Every set of enough videos weighs the same, less its share that is not for this gate."""
     for task in cameras.tasks:
         sizes = sorted({min(size, len(task.actions.names)) for size in _SIZES})
         for size in sizes:
@@ -136,9 +138,8 @@ def gather(cameras: Cameras, hyperparameters: Hyperparameters) -> Iterator[Evide
                 weights = np.where(
                     is_shown, (1 - outside) / is_shown.sum(), outside / max((~is_shown).sum(), 1)
                 )
-                weights *= (
-                    gate.applies(answers) * gate.changes.has_subject / len(lists) / len(sizes)
-                )
+                weights *= gate.applies(answers) * gate.changes.has_subject
+                weights *= min(cameras.videos[task.name] / _ENOUGH, 1) / len(lists) / len(sizes)
                 columns = (np.broadcast_to(each, logits.shape) for each in gate.regressors())
                 features = [each[np.arange(len(answers)), answers] for each in columns]
                 losses = [

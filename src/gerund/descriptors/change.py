@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from gerund.descriptors.background.verbs import Manner, manner_of
+from gerund.descriptors.background.verbs import Manner, manner_of, opposites_among
 from gerund.descriptors.background.vocabulary import vocabulary
 from gerund.descriptors.base import BaseDescriptor, Capabilities, DescriptorContext
 from gerund.descriptors.clip import ClipDescriptor, ClipSettings
@@ -49,9 +49,7 @@ class ChangeDescriptor(BaseDescriptor):
         total, seconds = np.zeros(1, np.float32), 0.0
         for span, rows in video.by(self.extractors[0]).items():
             middle, subject = rows[len(rows) // 2], subjects.get(span)
-            measures = [0.0] * 5
-            if subject:
-                measures = [1, bool(subject.box), subject.travel, subject.speed, subject.abruptness]
+            measures = Changes.measures(subject)
             parts = rows[0], middle, rows[-1], scenes[span][0] if span in scenes else middle
             total = total + span.seconds * np.concatenate([*parts, measures], dtype=np.float32)
             seconds += span.seconds
@@ -72,6 +70,13 @@ class ChangeDescriptor(BaseDescriptor):
                 for words, i in zip(actions.words, head.nearest.tolist(), strict=True)
             ]
             directions = np.zeros_like(head.actions)
+            for row, other in opposites_among(actions.words) if is_english else ():
+                if manners[row].is_directed:
+                    continue
+                if states := manners[other].states:
+                    manners[row] = manners[other]._replace(states=(states[1], states[0]))
+                else:  # With no states to go by, each name stands for its own later one.
+                    directions[row] = head.actions[row] - head.actions[other]
             for row, manner in enumerate(manners):
                 if manner.states:
                     prompts = [(state, f"a photo of {state}.") for state in manner.states]

@@ -36,8 +36,6 @@ class Hyperparameters:
     """How far examples may lift those actions over all else."""
     level_reach: float
     """In mean squared distances between examples."""
-    scene_weight: float
-    """The share of the scene that is taken from a subject, in telling whether it moves so."""
     pose_weight: float
     """Of the lead of a movement's best frame over the mean of its frames."""
     travel_weight: float
@@ -46,8 +44,6 @@ class Hyperparameters:
     """Of the change from an action's earlier state to its later one."""
     direction_threshold: float
     """The logits that such a change must make up before it speaks for the action."""
-    unknown_direction_weight: float
-    """Of the change towards an action's name, where its states are not known."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ import numpy as np
 from gerund.descriptors.background.verbs import Manner, Pace
 from gerund.descriptors.fitted import Hyperparameters
 from gerund.descriptors.text_head import ZeroShotHead
-from gerund.linalg import Array, Floats, products, wide
+from gerund.features.subjects import Subject
+from gerund.linalg import Array, Floats, log_softmax, log_sum_exp, products, unit, wide
 
 # In a person's own heights a second, one walks at about 0.8, jogs at 1.3 and runs at 2.2.
 _TRAVELS = np.log([0.1, 0.4, 0.8, 1.3, 2.2])
@@ -26,6 +27,8 @@ _TRAVEL_LOGITS = {
 }
 _STILL_LOGIT = -4
 """Of a movement, where nothing moves."""
+_GROWTH_LOGITS = {Pace.NEARING: 10, Pace.RECEDING: -10}
+"""For each unit of `growth`. Someone who comes a fifth nearer then gains about 2."""
 _CLEAREST_CHANGE = 6
 """In logits. A cut changes the picture far more than any action does, and must not count more."""
 
@@ -40,12 +43,20 @@ class Changes(NamedTuple):
     travel: Array
     speed: Array
     abruptness: Array
+    growth: Array
+
+    @staticmethod
+    def measures(subject: Subject | None) -> list[float]:
+        """The end of a pooled value. `subject` is None where the camera moves."""
+        own = subject or Subject()
+        return [bool(subject), bool(own.box), own.travel, own.speed, own.abruptness, own.growth]
 
     @classmethod
     def of(cls, values: Sequence[Floats]) -> "Changes":
         rows = np.asarray(values, np.float32)
-        fixed, moving, *measures = rows[:, -5:].T
-        return cls(rows[:, :-5].reshape(len(rows), 4, -1), fixed > 0.5, moving > 0.5, *measures)
+        frames, ends = np.split(rows, [1 - len(cls._fields)], axis=1)
+        fixed, moving, *measures = ends.T
+        return cls(frames.reshape(len(rows), 4, -1), fixed > 0.5, moving > 0.5, *measures)
 
 
 @dataclass(frozen=True)
@@ -55,7 +66,7 @@ class MovementHead:
     head: ZeroShotHead
     manners: Sequence[Manner]
     directions: Floats
-    """For each action that has states, the embedding of its later one less that of its earlier."""
+    """For each action that has a direction, its later state's embedding less its earlier one's."""
     usual_movement: Floats
     """The mean embedding of the background's movements."""
     params: Hyperparameters
@@ -65,6 +76,7 @@ class MovementHead:
         logits = self.direction(changes)
         if changes.is_fixed.any():
             seen = self._pose(changes) + self.params.travel_weight * self.travel(changes)
+            seen += self._is_unknown * self._typical(changes, seen)
             seen -= self.params.direction_threshold * self.is_directed
             unseen = _STILL_LOGIT * self.is_movement * changes.is_fixed[:, np.newaxis]
             logits += np.where(changes.has_subject[:, np.newaxis], seen, unseen)
@@ -73,6 +85,7 @@ class MovementHead:
     def direction(self, changes: Changes) -> Floats:
         """How far the picture goes from each action's earlier state to its later one."""
         gained = products(changes.frames[:, 2] - changes.frames[:, 0], self._directions)
+        gained = gained + np.outer(changes.growth, self._growth_logits)
         return np.asarray(_CLEAREST_CHANGE * np.tanh(gained / _CLEAREST_CHANGE))
 
     def travel(self, changes: Changes) -> Array:
@@ -92,12 +105,12 @@ class MovementHead:
     @cached_property
     def is_everyday(self) -> Array:
         """The others, such as fighting or stealing, are rare, and so need more evidence."""
-        is_rare = [m.is_quick or (m.pace is Pace.ANY and not m.states) for m in self.manners]
+        is_rare = [m.is_quick or (m.pace is Pace.ANY and not m.is_directed) for m in self.manners]
         return ~np.array(is_rare)
 
     @cached_property
     def is_directed(self) -> Array:
-        return np.array([each.states is not None for each in self.manners])
+        return np.array([each.is_directed for each in self.manners])
 
     def _pose(self, changes: Changes) -> Array:
         """A kick shows in one frame, so a movement gains its best frame's lead over the mean.
@@ -112,13 +125,25 @@ class MovementHead:
         lead -= lead[:, self.is_movement].mean(axis=1, keepdims=True)
         return np.asarray(self.params.pose_weight * self.is_movement * lead)
 
+    def _typical(self, changes: Changes, logits: Array) -> Array | float:
+        """What the likely movements get. An action of unknown pace must not lose or win by it."""
+        if not (self.is_movement.any() and self._is_unknown.any()):
+            return 0
+        likely = products(unit(changes.frames[:, :3].sum(axis=1)), self._names[self.is_movement])
+        return log_sum_exp(log_softmax(likely) + logits[:, self.is_movement])[:, np.newaxis]
+
+    @cached_property
+    def _is_unknown(self) -> Array:
+        return np.array([each.pace is Pace.UNKNOWN for each in self.manners])
+
+    @cached_property
+    def _growth_logits(self) -> Array:
+        return np.array([_GROWTH_LOGITS.get(each.pace, 0) for each in self.manners])
+
     @cached_property
     def _names(self) -> Array:
         return wide(self.head.actions - self.usual_movement)
 
     @cached_property
     def _directions(self) -> Array:
-        """An unknown verb may have a direction too. Its name then stands for its later state."""
-        is_unknown = np.array([each.pace is Pace.UNKNOWN for each in self.manners])[:, np.newaxis]
-        guessed = self.params.unknown_direction_weight * is_unknown * self._names
-        return wide(self.params.direction_weight * self.directions + guessed)
+        return wide(self.params.direction_weight * self.directions)

@@ -16,6 +16,7 @@ _KEY = "subject"
 _LEAST_SHARE = 0.25  # of the main subject's motion, for another to be looked at
 _FAINT = 0.15  # of a subject's usual motion, below which a step tells little of where it is
 _PARTIAL = 0.6  # of its usual size
+_STRAY = 0.1  # of its steps
 _NEARBY = 0.25  # seconds
 _SHORTEST_TRAVEL, _LONGEST_TRAVEL = 0.3, 1.5  # seconds between the two places that give a speed
 _STAYS, _LEAVES = 0.6, 1.2  # its own heights. Swinging a limb shifts its centre by less.
@@ -30,13 +31,15 @@ class Subject(NamedTuple):
     y: float = 0
     width: float = 0
     height: float = 0
-    """These four hold all its motion, in pixels of the whole picture."""
+    """These four hold its motion, in pixels of the whole picture."""
     travel: float = 0
     """How fast it crosses the picture, in its own heights a second."""
     speed: float = 0
     """How fast its parts move, likewise. It is 0 if the video has too few frames a second."""
     abruptness: float = 0
     """From 1 for a smooth motion up to 5 for one that is new in every frame, or 0 likewise."""
+    growth: float = 0
+    """The logarithm of its size at the end over its size at the start."""
     ends_naturally: bool = True
 
     @property
@@ -94,13 +97,27 @@ def _bounds(steps: Array) -> Array:
 def measured(steps: Array, size: tuple[int, int], region: Region | None) -> Subject:
     """`size` is that of the region, if there is one."""
     height = size[1] * max(float(np.median(steps["bottom"] - steps["top"])), _SMALLEST)
-    corners = (_bounds(steps).reshape(2, 2) * size).round()
+    corners = (_usual_bounds(steps).reshape(2, 2) * size).round()
     x, y = corners[0] + (region[:2] if region else 0)
     change, gradient, near, far = (steps[n].sum() for n in ("change", "gradient", "near", "far"))
     speed = change / gradient * size[1] / SIDE / height if gradient else 0
     across, down = (corners[1] - corners[0]).clip(min=1)
     abruptness = near / far if far else 0
-    return Subject(x, y, across, down, _travel(steps, size, height), speed, abruptness)
+    travel, growth = _travel(steps, size, height), _growth(steps)
+    return Subject(x, y, across, down, travel, speed, abruptness, growth)
+
+
+def _usual_bounds(steps: Array) -> Array:
+    """Without the few steps in which a shadow or a passer-by stretched them."""
+    shares = (_STRAY, _STRAY, 1 - _STRAY, 1 - _STRAY)
+    return np.array([np.quantile(steps[n], share) for n, share in zip(_EDGES, shares, strict=True)])
+
+
+def _growth(steps: Array) -> float:
+    heights = (steps["bottom"] - steps["top"])[np.argsort(steps["time"], kind="stable")]
+    third = max(len(heights) // 3, 1)
+    first, last = (max(np.median(each), _SMALLEST) for each in (heights[:third], heights[-third:]))
+    return float(np.log(last / first))
 
 
 def _travel(steps: Array, size: tuple[int, int], height: float) -> float:
@@ -126,7 +143,9 @@ def crops_of(
 ) -> tuple[Crop, ...]:
     """Each follows the subject, with a margin around it. It is square where the picture allows."""
     # A step in which only a foot moved would cut the rest of the subject off.
-    extents = np.maximum((steps["right"] - steps["left"]) * size[0], (steps["bottom"] - steps["top"]) * size[1])
+    extents = np.maximum(
+        (steps["right"] - steps["left"]) * size[0], (steps["bottom"] - steps["top"]) * size[1]
+    )
     steps, crops = steps[extents >= _PARTIAL * np.quantile(extents, 0.75)], []
     for moment in moments:
         distances = np.abs(steps["time"] - moment)

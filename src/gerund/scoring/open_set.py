@@ -26,6 +26,8 @@ Regressors: TypeAlias = Sequence[Array | float]
 
 _SUREST = 30.0  # log-odds
 _LONGEST_LIST = 300  # that was fitted
+_SCENE_SHARE = 0.5
+"""All of it would be too much, since a short clip's scene still holds whoever keeps still."""
 _UNCALIBRATED = Calibration(1, (), (), (), (), ())
 
 
@@ -86,19 +88,22 @@ class OpenSetReader:
     def lead_beyond_scene(self, pooled: Pooled, head: ZeroShotHead, changes: Changes) -> Array:
         """Videos x actions: each one's lead over the background, in what the scene does not show.
 
-        An image model takes the look of a place for evidence, so the scene is taken from what it
-        sees. A video model hardly does, and counts as much as it.
+        An image model takes the look of a place for evidence, so a share of the scene is taken
+        from what it sees. A video model hardly does.
         """
-        params = self._fitted.context.hyperparameters
-        subject = unit(changes.frames[:, :3].sum(axis=1))
-        pairs = [(head, subject - params.scene_weight * changes.frames[:, 3])]
-        for name, own in self._heads.items():
-            if self._fitted.descriptors[name].capabilities.needs_motion:
-                pairs.append((own, self._fitted.vectors(name, pooled)))
-        actions = np.mean([h.logits(v, params.presence_synonym_weight) for h, v in pairs], axis=0)
+        subject = unit(changes.frames[:, :3].sum(axis=1)) - _SCENE_SHARE * changes.frames[:, 3]
+        voters = [
+            (self._shares[name], own, self._fitted.vectors(name, pooled))
+            for name, own in self._heads.items()
+            if self._fitted.descriptors[name].capabilities.needs_motion
+        ]
+        voters.append((1 - sum(share for share, *_ in voters), head, subject))
+        weight = self._fitted.context.hyperparameters.presence_synonym_weight
+        actions = np.sum([share * own.logits(v, weight) for share, own, v in voters], axis=0)
         if not self._negatives.any():
             return np.zeros(actions.shape)
-        background = np.mean([h.phrase_logits(v)[:, self._negatives] for h, v in pairs], axis=0)
+        phrases = np.sum([share * own.phrase_logits(v) for share, own, v in voters], axis=0)
+        background = phrases[:, self._negatives]
         return np.asarray(actions - log_sum_exp(background)[:, np.newaxis])
 
     def strongest_negatives(self, pooled: Pooled, count: int) -> list[str]:

@@ -1,10 +1,11 @@
 """Reads from an action's verb how a body moves in it, and what it changes. See `verbs.txt`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import Enum
 from functools import cache
 from importlib.resources import files
+from itertools import permutations
 from typing import NamedTuple
 
 _LEADING = "a an the one two some person people man men woman women child someone somebody is are"
@@ -27,6 +28,12 @@ _IRREGULAR = {
     "fleeing": "flee",
 }
 _OBJECTS = {"a", "an", "the"}
+_PARTICLES = (
+    "up/down in/out on/off into/from forward/backward forwards/backwards together/apart "
+    "upstairs/downstairs uphill/downhill inside/outside open/shut"
+)
+_PAIR_OF = {word: pair for pair in _PARTICLES.split() for word in pair.split("/")}
+_REVERSING = re.compile("^(un|dis|de|in|ex)(?=...)")
 
 
 class Pace(Enum):
@@ -42,6 +49,8 @@ class Pace(Enum):
     WALKING = "walking"
     JOGGING = "jogging"
     RUNNING = "running"
+    NEARING = "nearing"
+    RECEDING = "receding"
 
 
 class Manner(NamedTuple):
@@ -55,6 +64,11 @@ class Manner(NamedTuple):
     def is_movement(self) -> bool:
         """Whether only what moves can show it. A pose or a pastime shows in a still picture too."""
         return self.pace not in (Pace.UNKNOWN, Pace.HELD)
+
+    @property
+    def is_directed(self) -> bool:
+        """Whether it is another action when it is played backwards."""
+        return self.states is not None or self.pace in (Pace.NEARING, Pace.RECEDING)
 
     @property
     def is_quick(self) -> bool:
@@ -79,6 +93,18 @@ def manner_of(action: str) -> Manner | None:
     rest = [word for i, word in enumerate(words) if i > places[0] and i not in places]
     thing = " ".join(rest or ["something"])
     return manner._replace(states=(manner.states[0].format(thing), manner.states[1].format(thing)))
+
+
+def opposites_among(actions: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """Both ways round, the indices of those that differ only as "locking" and "unlocking" do."""
+    alike: dict[tuple[str, ...], list[tuple[int, str]]] = {}
+    for row, action in enumerate(actions):
+        words = re.findall(r"\w+", action.lower())
+        for at, word in enumerate(words):
+            bare = _PAIR_OF.get(word) or _REVERSING.sub("", word)
+            alike.setdefault((*words[:at], f"{bare}?", *words[at + 1 :]), []).append((row, word))
+    for group in alike.values():
+        yield from ((a, b) for (a, one), (b, other) in permutations(group, 2) if one != other)
 
 
 def _matches(words: list[str]) -> Iterator[tuple[list[int], _Entry]]:
