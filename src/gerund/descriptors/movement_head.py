@@ -103,10 +103,8 @@ class MovementHead:
         return np.array([each.is_quick for each in self.manners])
 
     @cached_property
-    def is_everyday(self) -> Array:
-        """The others, such as fighting or stealing, are rare, and so need more evidence."""
-        is_rare = [m.is_quick or (m.pace is Pace.ANY and not m.is_directed) for m in self.manners]
-        return ~np.array(is_rare)
+    def is_crime(self) -> Array:
+        return np.array([each.pace is Pace.CRIME for each in self.manners])
 
     @cached_property
     def is_directed(self) -> Array:

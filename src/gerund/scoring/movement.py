@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from gerund.scoring.open_set import OpenSetReader, Regressors, list_size, log_od
 from gerund.scoring.pooling import Pooled
 
 _UNSEEN = -8.0  # log-odds of a movement where nothing moves
+# Not all of it is taken off, since a short clip's scene still holds whoever keeps still. A crime
+# has no motion of its own to go by, and the mere look of a security camera suggests one.
+_SCENE_SHARE, _SCENE_SHARE_OF_A_CRIME = 0.5, 0.75
 # Middling values, which stand in where a video has too few frames a second to measure them.
 _USUAL_SPEED, _USUAL_ABRUPTNESS = 0.4, 2
 
@@ -40,7 +43,7 @@ class MovementGate:
         return [
             self._leads if is_each_alone else log_sum_exp(self._leads)[:, np.newaxis],
             *list_size(1 if is_each_alone else len(head.manners)),
-            head.is_everyday,
+            ~(head.is_quick | head.is_crime),  # Those are rare, and so need more evidence.
             beside(changes.abruptness, _USUAL_ABRUPTNESS) * head.is_quick,
             # Only its speed tells a fall from lying down.
             beside(changes.speed, _USUAL_SPEED) * (head.is_quick & head.is_directed),
@@ -57,4 +60,7 @@ class MovementGate:
 
     @cached_property
     def _leads(self) -> Array:
-        return self.reader.lead_beyond_scene(self.pooled, self.head.head, self.changes)
+        lead = partial(self.reader.lead_beyond_scene, self.pooled, self.head.head, self.changes)
+        if not self.head.is_crime.any():
+            return lead(_SCENE_SHARE)
+        return np.where(self.head.is_crime, lead(_SCENE_SHARE_OF_A_CRIME), lead(_SCENE_SHARE))

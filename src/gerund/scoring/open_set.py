@@ -26,8 +26,6 @@ Regressors: TypeAlias = Sequence[Array | float]
 
 _SUREST = 30.0  # log-odds
 _LONGEST_LIST = 300  # that was fitted
-_SCENE_SHARE = 0.5
-"""All of it would be too much, since a short clip's scene still holds whoever keeps still."""
 _UNCALIBRATED = Calibration(1, (), (), (), (), ())
 
 
@@ -85,13 +83,15 @@ class OpenSetReader:
             lettering,
         )
 
-    def lead_beyond_scene(self, pooled: Pooled, head: ZeroShotHead, changes: Changes) -> Array:
+    def lead_beyond_scene(
+        self, pooled: Pooled, head: ZeroShotHead, changes: Changes, scene_share: float
+    ) -> Array:
         """Videos x actions: each one's lead over the background, in what the scene does not show.
 
         An image model takes the look of a place for evidence, so a share of the scene is taken
         from what it sees. A video model hardly does.
         """
-        subject = unit(changes.frames[:, :3].sum(axis=1)) - _SCENE_SHARE * changes.frames[:, 3]
+        subject = unit(changes.frames[:, :3].sum(axis=1)) - scene_share * changes.frames[:, 3]
         voters = [
             (self._shares[name], own, self._fitted.vectors(name, pooled))
             for name, own in self._heads.items()

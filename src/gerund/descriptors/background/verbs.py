@@ -42,6 +42,7 @@ class Pace(Enum):
     UNKNOWN = "unknown"
     HELD = "held"
     ANY = "any"
+    CRIME = "crime"
     IN_PLACE = "in place"
     QUICK_IN_PLACE = "quick in place"
     QUICK = "quick"
