@@ -17,6 +17,7 @@ from gerund.features.changes import UNEVENNESS, is_even, steadiness
 from gerund.features.extractor import (
     DerivedExtractor,
     Extractor,
+    FeatureKey,
     FrameExtractor,
     Read,
     View,
@@ -124,7 +125,8 @@ class Follower:
         wanted: dict[Span, list[Extractor]] = {}
         for look in looks:
             self._compare_with_last(look)
-            if look.same_as is None and (own := self._extractors(look)):
+            known = self._keys(look.same_as.span) if look.same_as else ()
+            if own := [each for each in self._extractors(look) if each.feature_key not in known]:
                 wanted[look.span] = own
         # The scene of all these spans is a better baseline than that of one, and costs less.
         whole = Span(looks[0].span.start_ms, looks[-1].span.end_ms)
@@ -134,10 +136,17 @@ class Follower:
             wanted.setdefault(whole, []).extend(scenes)
         found = dict(self._read(wanted)) if wanted else {}
         for look in looks:
-            look.features = look.same_as.features if look.same_as else found.get(look.span, {})
+            look.features = found.get(look.span, {})
+            if last := look.same_as:
+                shared = self._keys(look.span)
+                look.features |= {key: f for key, f in last.features.items() if key in shared}
             if look.subjects:
                 look.features |= {e.feature_key: found[whole][e.feature_key] for e in scenes}
             yield look.span, self._with_subjects(look)
+
+    def _keys(self, span: Span) -> set[FeatureKey]:
+        """Only some spans have those of an explanation, which must not change the others."""
+        return {each.feature_key for each in self._usual(span)}
 
     def _compare_with_last(self, look: _Look) -> None:
         last = self._still
@@ -146,7 +155,6 @@ class Follower:
         elif (
             last
             and np.abs(last.tracked.track.blocks - look.tracked.track.blocks).max() <= _SAME_PICTURE
-            and len(self._usual(look.span)) <= len(self._usual(last.span))
         ):
             look.same_as = last
         else:
