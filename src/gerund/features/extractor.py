@@ -32,6 +32,10 @@ WindowFeatures: TypeAlias = dict[FeatureKey, Features]
 """The features of one window, from every extractor and in every view."""
 
 
+def damaged_among(windows: Mapping[Span, WindowFeatures]) -> list[Span]:
+    return [span for span, own in windows.items() if any(each.is_damaged for each in own.values())]
+
+
 class CloseUp(NamedTuple):
     """How an extractor looks at a subject."""
 

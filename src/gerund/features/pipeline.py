@@ -27,6 +27,7 @@ from gerund.features.extractor import (
     View,
     WindowFeatures,
     Windows,
+    damaged_among,
 )
 from gerund.features.following import Follower
 from gerund.features.inputs import VideoInput
@@ -283,9 +284,7 @@ class _Run:
                 with closing(self._request.windows(spans, read)) as windows:
                     coming = _telling(windows, spans, on_share) if on_share else windows
                     while found := dict(islice(coming, BATCH_WINDOWS)):
-                        damaged += (
-                            s for s, w in found.items() if any(f.is_damaged for f in w.values())
-                        )
+                        damaged += damaged_among(found)
                         has_end = is_last and max(found).end_ms == spans[-1].end_ms
                         told = info.with_damage(damaged)
                         yield WindowBatch(video, told, found, has_end, cache.content)

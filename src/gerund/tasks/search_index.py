@@ -14,7 +14,7 @@ import numpy as np
 
 from gerund.errors import VideoError, cause
 from gerund.features.cache import CacheMissError, StoredCache, stored_key
-from gerund.features.extractor import View
+from gerund.features.extractor import View, damaged_among
 from gerund.features.inputs import VideoInput
 from gerund.features.pipeline import BATCH_WINDOWS, Failed, Pipeline, Progress, Request, WindowBatch
 from gerund.features.tracks import TRACK
@@ -133,9 +133,11 @@ class VectorIndex:
             for name, each in descriptors.items()
         }
         track = stored_key(TRACK.in_view(view), Span(0, WINDOW_MS))
-        self._damage_keys = [*keys.values(), track]
         shape = f"{SHARD_WINDOWS}x{WINDOW_MS}" + f"/followed1/{track}" * self._follows
         self._places_key = f"places1/{shape}"
+        # A close-up's key depends on its crop, so the index notes the damaged spans itself.
+        self._damage_key = f"damage1/{shape}/{'+'.join(keys.values())}"
+        self._damage_keys = [self._damage_key] if self._follows else [*keys.values()]
         self._key = f"pages1/{shape}/{'+'.join(map(keys.__getitem__, sizes))}"
         self._exact_keys = {n: f"exact1/{shape}/{key}" for n, key in keys.items() if n not in sizes}
         self.errors: dict[str, str] = {}
@@ -237,9 +239,16 @@ class VectorIndex:
             vectors = np.hstack([np.zeros((len(rows), 0), np.float32), *embeddings])
             shard = Shard.of(first, vectors, exact, np.array(places) if self._follows else None)
             if content := own[0][0].content:
+                self._put_damage(content, [batch for batch, _ in own])
                 self.put(content, shard)
             yield shard
             first += SHARD_WINDOWS
+
+    def _put_damage(self, content: str, batches: Sequence[WindowBatch]) -> None:
+        assert self._store is not None
+        for batch in batches if self._follows else ():
+            for span in damaged_among(batch.windows):
+                self._store.put_features(content, self._damage_key, span, Features(None, True))
 
 
 def _rows(batch: WindowBatch, windows: PooledWindows) -> list[_Row]:
