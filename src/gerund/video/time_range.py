@@ -19,7 +19,9 @@ _TIME = re.compile(r"(\d+(?::[0-5]?\d){0,2})?(?:([.,])(\d*))?(e[+-]?\d+)?\s*s?",
 # With a mark between the thousands that cannot be the decimal one.
 _GROUPED = re.compile(r"\d{1,3}(?:( )\d{3}(?:[.,]\d+)?|(,)\d{3}\.\d+|(\.)\d{3},\d+)")
 _LATEST = 10**9  # seconds
-_SLACK = 0.5  # Seconds by which an end may be too late unremarked, since lists round them.
+
+END_SLACK = 0.5
+"""Seconds by which an end may be too late unremarked, since tables round them."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ def section_of(
             f"the start, {part.start:g} s, is past the video's end at {whole.duration:g} s"
         )
     info = replace(whole, duration=(last - first) / 1000)
-    if whole.duration + _SLACK < part.end < math.inf and not whole.warning:
+    if whole.duration + END_SLACK < part.end < math.inf and not whole.warning:
         info = replace(
             info, warning=f"the video ends at {whole.duration:g} s, before {part.end:g} s"
         )

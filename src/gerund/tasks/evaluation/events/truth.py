@@ -15,8 +15,7 @@ from gerund.tasks.evaluation.ground_truth import (
     read_labelled,
 )
 from gerund.tasks.evaluation.lists import read_list
-
-_SLACK = 0.5  # Seconds by which an end may be too late unremarked, since tables round them.
+from gerund.video.time_range import END_SLACK
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,7 +151,7 @@ def true_events(video: Annotated, duration: float, gap: float) -> tuple[Event, .
                 f"{bout.action!r} starts at {bout.start:g} s, past the video's end at "
                 f"{duration:g} s; times must be seconds from the start of the video"
             )
-    if (last := max((bout.end for bout in video.bouts), default=0)) > duration + _SLACK:
+    if (last := max((bout.end for bout in video.bouts), default=0)) > duration + END_SLACK:
         notice(
             f"{video.video}: warning: an event that ends at {last:g} s is cut at the video's end, "
             f"{duration:g} s"
