@@ -4,13 +4,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, TypeAlias
 
-ROW_COLUMNS = (
-    *("id", "video", "start", "end", "action", "score", "top", "present", "duration"),
-    *("warning", "error", "explanation", "box"),
-)
-
 Rectangle: TypeAlias = tuple[int, int, int, int]
 """Where a fixed camera saw the action: x, y, width and height in pixels, as `region` takes them."""
+
+
+def row_columns(is_sampled: bool) -> list[str]:
+    """Of a prediction's row. `box` is last in every table, so that it moves no older column."""
+    return [
+        *("id", "video", "start", "end", "action", "score", "top", "present", "duration"),
+        *("warning", "error", "explanation", *["seen"] * is_sampled, "box"),
+    ]
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +65,8 @@ class Part:
     action: str | None
     """What it would have answered alone. None where it had no vote."""
     score: float | None
+    is_correction: bool = False
+    """Whether it only adds to what the others say. It has no vote where it favours no action."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,7 +144,8 @@ class Prediction:
     def to_row(self) -> dict[str, Any]:
         """The same keys whatever happened, as a table needs. `gerund label --from` prints it."""
         tagged = {"id": self.id, "video": self.video, "start": self.start, "end": self.end}
-        return dict.fromkeys(ROW_COLUMNS) | {"top": []} | tagged | self.to_dict()
+        blank = dict.fromkeys(row_columns(self.seen is not None))
+        return blank | {"top": []} | tagged | self.to_dict()
 
     def to_dict(self) -> dict[str, Any]:
         """The row that `gerund label --format jsonl` prints."""

@@ -3,9 +3,10 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import dataclass, fields
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gerund.cli.options import only
 from gerund.errors import GerundError, UsageError
@@ -73,26 +74,39 @@ class Problems:
             notice(f"{video}: warning: {warning}")
 
 
+@dataclass(frozen=True)
+class MomentRows:
+    """Makes the rows of segments and of hits, and cuts each one's clip if that was asked for."""
+
+    cut: Callable[[Segment | Hit], str | None] | None = None
+
+    def columns(self, kind: type[Segment | Hit]) -> list[str]:
+        """`box` is last in every table, so that it moves no older column."""
+        *older, box = (each.name for each in fields(kind))
+        return [*older, *["clip"] * bool(self.cut), box]
+
+    def row(self, moment: Segment | Hit) -> dict[str, Any]:
+        clip = {"clip": self.cut(moment)} if self.cut else {}
+        return dict.fromkeys(self.columns(type(moment))) | moment.to_dict() | clip
+
+
 @contextmanager
-def cutting(
-    folder: Path | None, padding: float, problems: Problems
-) -> Iterator[Callable[[Segment | Hit], dict[str, str | None]]]:
-    """Gives a function that cuts a moment if that was asked for, and says what its row gains."""
+def cutting(folder: Path | None, padding: float, problems: Problems) -> Iterator[MomentRows]:
     if folder is None:
         if padding:
             raise UsageError("--pad lengthens the clips of --cut; give that too")
-        yield lambda _: {}
+        yield MomentRows()
         return
     written: list[Path] = []
 
-    def cut(moment: Segment | Hit) -> dict[str, str | None]:
+    def cut(moment: Segment | Hit) -> str | None:
         try:
             written.append(cutter.cut(moment))
         except GerundError as error:
             problems.tell(None, str(error))
-            return {"clip": None}
-        return {"clip": str(written[-1])}
+            return None
+        return str(written[-1])
 
     with closing(Cutter(folder, padding)) as cutter:
-        yield cut
+        yield MomentRows(cut)
     notice(f"clips written to {folder}: {len(written):,}")

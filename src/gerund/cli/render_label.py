@@ -15,12 +15,25 @@ from gerund.cli.output import rendered
 from gerund.io.manifest import Manifest
 from gerund.io.rows import csv_line, parquet_table
 from gerund.messages import printable, time_text
-from gerund.results import ROW_COLUMNS, Caption, Explanation, Part, Prediction, Scored, SeenObject
+from gerund.results import (
+    Caption,
+    Explanation,
+    Part,
+    Prediction,
+    Scored,
+    SeenObject,
+    SeenSubject,
+    row_columns,
+)
+from gerund.video.sampling import Region
 
 _WIDEST_ACTION_COLUMN = 32
 _NONE, _FAILED, _INDENT = "(none)", "(failed)", " " * 7
 
-CSV_COLUMNS = ("shares", "objects", "captions", "context_objects", "context_captions", "background")
+CSV_COLUMNS = (
+    *("shares", "objects", "captions", "context_objects", "context_captions", "background"),
+    "subject",
+)
 
 _OBJECTS_SHOWN, _CAPTIONS_SHOWN = 3, 9
 
@@ -44,12 +57,11 @@ def render(
         return _csv(predictions, layout)
     if not layout.manifest and output_format is not Format.PARQUET:
         return rendered(map(Prediction.to_dict, predictions), output_format)
-    rows = (
-        each.to_row() | ({"seen": each.seen} if layout.is_sampled else {}) for each in predictions
-    )
+    columns = row_columns(layout.is_sampled)
+    rows = (dict.fromkeys(columns) | each.to_row() for each in predictions)
     if output_format is Format.PARQUET:
         has_number_ids = layout.manifest is not None and layout.manifest.has_number_ids
-        return parquet_table(rows, ROW_COLUMNS, has_number_ids)
+        return parquet_table(rows, columns, has_number_ids)
     return rendered(rows, output_format)
 
 
@@ -114,7 +126,7 @@ def _csv(predictions: Iterable[Prediction], layout: LabelLayout) -> Iterator[str
     leading = ("id", "video", "start", "end") if layout.manifest else ("video",)
     columns = [*leading, "action", "score", *ranks, "duration", "warning", "error"]
     columns += ["seen"] * layout.is_sampled
-    columns += ["present", *CSV_COLUMNS * layout.is_explained]
+    columns += ["present", *CSV_COLUMNS * layout.is_explained, "box"]
     yield ",".join(columns) + "\n"
     for row in predictions:
         others = _runners_up(row, top) if row.score is not None else ()
@@ -123,9 +135,8 @@ def _csv(predictions: Iterable[Prediction], layout: LabelLayout) -> Iterator[str
         cells += [row.action, row.score, *(ranked or [None] * len(ranks))]
         cells += [row.duration, row.warning, row.error, *[row.seen] * layout.is_sampled]
         cells.append(" | ".join(each.action for each in row.present or ()))
-        yield csv_line(
-            [*cells, *explanation_cells(row.explanation)] if layout.is_explained else cells
-        )
+        cells += explanation_cells(row.explanation) if layout.is_explained else []
+        yield csv_line([*cells, row.box])
 
 
 def explanation_lines(explanation: Explanation, width: int) -> Iterator[tuple[str, bool]]:
@@ -148,6 +159,8 @@ def explanation_lines(explanation: Explanation, width: int) -> Iterator[tuple[st
             lines += details(_caption_lines(decided.captions))
     if decided.examples is not None:
         lines.append(f"{'':9}examples    {decided.examples:+.1f} to its logit")
+    if explanation.subject:
+        lines += ["Subject", *details([_subject_text(explanation.subject)])]
     yield from ((printable(line), False) for line in lines)
     if context.objects or context.captions:
         yield "Context only, with no effect on the choice of action", True
@@ -168,11 +181,25 @@ def explanation_cells(explanation: Explanation | None) -> list[str | None]:
             [f"{seen.name}: {seen.definition}" for seen in context.objects],
             [caption.text for caption in context.captions],
             explanation.background,
+            [_subject_text(explanation.subject)] if explanation.subject else [],
         )
     ]
 
 
+def _subject_text(subject: SeenSubject) -> str:
+    when = ""
+    if subject.start is not None and subject.end is not None:
+        when = f" from {time_text(subject.start)} to {time_text(subject.end)}"
+    if subject.box is None:
+        return f"The camera is fixed, and nothing moved{when}."
+    speed = round(subject.travel, 1)
+    how = f"travelled {speed} times its own height a second" if speed else "stayed in one place"
+    return f"The camera is fixed. Something moved within {Region(*subject.box)}{when}, and {how}."
+
+
 def _alone(part: Part) -> str:
+    if part.is_correction:
+        return f"a correction, which favours {part.action or 'no action over another'}"
     if part.score is None:
         return "no vote: none of the objects seen is near an action"
     return f"alone: {part.action}, {part.score:.0%}"

@@ -1,14 +1,14 @@
 """Timelines as text, in each format."""
 
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from typer import style
 
-from gerund.cli.inputs import Problems
+from gerund.cli.inputs import MomentRows, Problems
 from gerund.cli.options import TimelineFormat as Format
 from gerund.cli.output import FLAT_FORMATS, check_writable, rendered
 from gerund.errors import UsageError
@@ -17,8 +17,6 @@ from gerund.io.timeline_plot import check_count, colours_of
 from gerund.messages import printable, time_text
 from gerund.results import Second, Segment, Timeline, Total
 from gerund.tasks.timeline import TimelineEvent
-
-ClipOf: TypeAlias = Callable[[Segment], Mapping[str, str | None]]
 
 _OF_SEGMENTS_ONLY = (Format.SRT, Format.VTT, Format.OTIO)
 _MARKS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -53,9 +51,9 @@ def check_outputs(
 
 
 def render(
-    events: Iterable[TimelineEvent], layout: TimelineLayout, clip_of: ClipOf, problems: Problems
+    events: Iterable[TimelineEvent], layout: TimelineLayout, moments: MomentRows, problems: Problems
 ) -> Iterator[str | bytes]:
-    items = _wanted(events, layout, clip_of)
+    items = _wanted(events, layout, moments)
     if layout.format in _OF_SEGMENTS_ONLY:
         timelines = [each for each, _ in items if isinstance(each, Timeline)]
         return as_text(timelines, layout.format, lambda problem: problems.tell(None, problem))
@@ -64,12 +62,13 @@ def render(
     rows = (row for _, row in items if row)
     if layout.format in FLAT_FORMATS:
         rows = (_flat(row) for row in rows if "error" not in row)
-    kind = Second if layout.per_second else Total if layout.totals else Segment
-    return rendered(rows, layout.format, [each.name for each in fields(kind)])
+    other = Second if layout.per_second else Total if layout.totals else None
+    columns = [each.name for each in fields(other)] if other else moments.columns(Segment)
+    return rendered(rows, layout.format, columns)
 
 
 def _wanted(
-    events: Iterable[TimelineEvent], layout: TimelineLayout, clip_of: ClipOf
+    events: Iterable[TimelineEvent], layout: TimelineLayout, moments: MomentRows
 ) -> Iterator[tuple[TimelineEvent | Total, dict[str, Any]]]:
     """Each with its row, if it has one."""
     for each in events:
@@ -80,7 +79,7 @@ def _wanted(
         elif isinstance(each, Second):
             yield each, each.to_dict()
         else:
-            row = each.to_dict() | dict(clip_of(each))
+            row = moments.row(each)
             yield from [] if layout.per_second or layout.totals else [(each, row)]
 
 

@@ -10,6 +10,7 @@ from gerund.cli import options
 from gerund.cli.options import Format
 from gerund.cli.output import rendered
 from gerund.messages import printable, time_text
+from gerund.results import Hit
 
 
 def search(
@@ -41,7 +42,7 @@ def search(
     found_videos(paths or [], "search, after the query")
     with (
         destination(output, output_format, options.input_files(context.params)) as out,
-        cutting(cut, pad, problems) as clip_of,
+        cutting(cut, pad, problems) as moments,
     ):
         hits = find(
             query,
@@ -57,16 +58,18 @@ def search(
             problems.tell(video, error)
         for video, warning in hits.warnings.items():
             problems.tell(video, warning=warning)
-        for text in _render([hit.to_dict() | clip_of(hit) for hit in hits], output_format):
+        for text in _render([*map(moments.row, hits)], output_format, moments.columns(Hit)):
             out.write(text)
     raise typer.Exit(problems.exit_code)
 
 
-def _render(rows: Sequence[dict[str, Any]], output_format: Format) -> Iterator[str | bytes]:
+def _render(
+    rows: Sequence[dict[str, Any]], output_format: Format, columns: Sequence[str]
+) -> Iterator[str | bytes]:
     if output_format is Format.TABLE:
         yield f"Score  {'Start':>9}  {'End':>9}  Video\n"
         for row in rows:
             times = (f"{time_text(row[key]):>9}" for key in ("start", "end"))
             yield f"{row['score']:>5.0%}  {'  '.join(times)}  {printable(row['video'])}\n"
     else:
-        yield from rendered(rows, output_format, ("video", "start", "end", "score"))
+        yield from rendered(rows, output_format, columns)

@@ -72,7 +72,7 @@ def timeline(
                 finished.extend([each] if picture else [])
             yield each
 
-    with destination(output, output_format, inputs) as out, cutting(cut, pad, problems) as clip_of:
+    with destination(output, output_format, inputs) as out, cutting(cut, pad, problems) as moments:
         recognizer = Recognizer(
             actions,
             method,
@@ -85,7 +85,7 @@ def timeline(
         layout = TimelineLayout(output_format, per_second, totals, out.has_colour)
         events = recognizer.follow(videos, min_duration=min_duration, per_second=per_second)
         with closing(events):
-            for text in render(noted(out.until_failure(events)), layout, clip_of, problems):
+            for text in render(noted(out.until_failure(events)), layout, moments, problems):
                 out.write(text)
     if picture:
         save(finished, picture)

@@ -34,8 +34,14 @@ def csv_line(cells: Iterable[object]) -> str:
     line = io.StringIO()
     # All text is quoted, so that a spreadsheet that splits at semicolons finds no formula either.
     writer = csv.writer(line, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(_inert(cell) if isinstance(cell, str) else cell for cell in cells)
+    writer.writerow(map(_csv_value, cells))
     return line.getvalue()
+
+
+def _csv_value(cell: object) -> object:
+    """A box is written with commas, as `--region` takes it."""
+    cell = ",".join(map(str, cell)) if isinstance(cell, list | tuple) else cell
+    return _inert(cell) if isinstance(cell, str) else cell
 
 
 def csv_cell(text: str) -> str:
@@ -98,6 +104,7 @@ def _types(has_number_ids: bool) -> dict[str, Any]:
         **dict.fromkeys(("video", "action", "warning", "error", "explanation", "clip"), string()),
         **dict.fromkeys(("start", "end", "score", "duration", "seen"), float64()),
         **dict.fromkeys(("top", "present"), ranking),
+        "box": list_(int64()),
     }
 
 

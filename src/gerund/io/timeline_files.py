@@ -131,7 +131,7 @@ def _clips(timeline: Timeline, file: Path, media: _Media) -> list[Any]:
             each.action,
             schema.ExternalReference(file.absolute().as_uri(), between(0, timeline.duration)),
             between(each.start, each.end),
-            {"gerund": {"score": each.score}},
+            {"gerund": {"score": each.score} | ({"box": [*each.box]} if each.box else {})},
         )
         for each in timeline
     ]

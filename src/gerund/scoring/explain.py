@@ -14,6 +14,7 @@ from gerund.scoring.pooling import Pooled, PooledVideo
 from gerund.video.sampling import Span
 
 _NEGATIVES = 3
+_LEAST_FAVOUR = 1.05  # A correction's likeliest action is so many times its least likely one.
 
 
 def explain(
@@ -52,11 +53,14 @@ def explain(
 def _subject(fitted: FittedEnsemble, pooled: Pooled, span: Span | None) -> SeenSubject | None:
     if not fitted.movement_head:
         return None
-    changes = Changes.of(pooled.values[fitted.movement_head[0]])
-    if not changes.is_fixed[0]:
+    name, _ = fitted.movement_head
+    if not Changes.of(pooled.values[name]).is_fixed[0]:
         return None
+    # In the mean of a whole video, the time in which nothing moved would slow the subject down.
+    changes = Changes.of((pooled.windows[0].pooled if pooled.windows else pooled).values[name])
+    travel = changes.travel[changes.has_subject].mean() if changes.has_subject.any() else 0
     start, end = (span.start_ms / 1000, span.end_ms / 1000) if span else (None, None)
-    return SeenSubject(pooled.boxes[0], start, end, round(float(changes.travel[0]), 2))
+    return SeenSubject(pooled.boxes[0], start, end, round(float(travel), 2))
 
 
 def _parts(fitted: FittedEnsemble, predicted: Probabilities, answer: int) -> Iterator[Part]:
@@ -65,6 +69,11 @@ def _parts(fitted: FittedEnsemble, predicted: Probabilities, answer: int) -> Ite
     for term, share in zip(fitted.method.terms, shares, strict=True):
         alone = Classifier(fitted.only([term.descriptor]))
         (own,) = alone.predict_proba(predicted.pooled, predicted.by_descriptor).closed_set_probs
-        action = fitted.actions.names[own.argmax()] if own.any() else None
-        score = rounded(own.max()) if own.any() else None
-        yield Part(term.descriptor, term.weight, rounded(share), action, score)
+        best, has_vote = own.argmax(), own.any()
+        if term.is_correction:  # It is the same for all the actions that it knows nothing of.
+            best = answer if own[answer] == own[best] else best
+            has_vote = own[best] > _LEAST_FAVOUR * own.min()
+        action, score = (
+            (fitted.actions.names[best], rounded(own[best])) if has_vote else (None, None)
+        )
+        yield Part(term.descriptor, term.weight, rounded(share), action, score, term.is_correction)
