@@ -105,7 +105,7 @@ def evaluate_events(
 ) -> "EventEvaluation":
     """Measure the timelines of one method or several against time stamps.
 
-    `min_duration` and `region` are as for `Recognizer.follow`, and `options` as for `Recognizer`.
+    `min_duration` is as for `Recognizer.follow`, and `region` and `options` as for `Recognizer`.
 
     Args:
         table: A CSV file of path, action, start and end, or the folder that `lists` refer to.
@@ -121,9 +121,9 @@ def evaluate_events(
     from gerund.tasks.evaluation.events.run import evaluate_timelines
 
     criteria = Criteria(gap, iou, precision)
-    following = {"min_duration": min_duration, "region": region}
+    options["region"] = region
     return evaluate_timelines(
-        Recognizer, table, actions, method, lists, criteria, report, following, options
+        Recognizer, table, actions, method, lists, criteria, report, min_duration, options
     )
 
 

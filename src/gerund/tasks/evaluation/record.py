@@ -14,6 +14,7 @@ from gerund.tasks.evaluation.ground_truth import Labelled
 from gerund.tasks.evaluation.results import Evaluation
 from gerund.tasks.evaluation.trials import MethodUnderTest, Trial
 from gerund.types import Settings
+from gerund.video.sampling import Region
 
 _PAPERS_MODELS = {
     "classifier": ("Object model", MODELS["bit-152x2"].source),
@@ -34,6 +35,11 @@ class Record:
     methods_tested: Sequence[MethodUnderTest]
     settings: Settings
     inputs: Mapping[str, Any]
+
+    @property
+    def region(self) -> Region | None:
+        """The one part of the picture that every method was shown."""
+        return self.methods_tested[0].ensemble.view.region
 
     @cached_property
     def models(self) -> dict[str, list[dict[str, Any]]]:

@@ -36,6 +36,7 @@ def run_json(record: Record) -> Iterator[str]:
         **run_heading("labels", record.inputs),
         "dataset": record.dataset.name if record.dataset else None,
         "language": record.actions.language,
+        "region": record.region,
         "settings": asdict(record.settings),
         "methods": {each.name: _method(record, each) for each in record.methods_tested},
         "counts": asdict(record.evaluation.counts),

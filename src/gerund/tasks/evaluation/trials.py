@@ -10,6 +10,7 @@ from gerund.messages import progress
 from gerund.scoring.classifier import Classifier, Examples
 from gerund.scoring.decision import DecisionRule
 from gerund.scoring.ensemble import Ensemble, FittedEnsemble
+from gerund.scoring.methods import Method
 from gerund.tasks.evaluation.datasets import Dataset, may_know_actions, was_taught
 from gerund.tasks.evaluation.metrics import (
     LabelledVideos,
@@ -36,6 +37,19 @@ class Trial:
     """For each run, where the answers are scored as `label` gives them."""
 
 
+def _parts_of(method: Method) -> dict[Members, str]:
+    """Those that are scored beside the whole, each with its name.
+
+    A correction is not meant to answer alone, so its worth shows in the sum without it.
+    """
+    others = tuple(term.descriptor for term in method.terms if not term.is_correction)
+    corrections = [name for name in method.names if name not in others]
+    parts: dict[Members, str] = {(name,): name for name in others if len(method.terms) > 1}
+    if corrections and len(others) > 1:
+        parts[others] = f"without {', '.join(corrections)}"
+    return parts
+
+
 class MethodUnderTest:
     """A method and its pooled test videos. It is fitted and scored anew in each run."""
 
@@ -51,6 +65,7 @@ class MethodUnderTest:
         self.name, self.ensemble, self._examples = name, ensemble, examples
         self._videos, self._actions, self._dataset = videos, actions, dataset
         self._all = tuple(ensemble.descriptors)
+        self._parts = _parts_of(ensemble.method)
         self._taught = {
             term.descriptor: was_taught(model, actions.words, dataset)
             for term in ensemble.method.terms
@@ -65,7 +80,7 @@ class MethodUnderTest:
         self, protocol: Protocol, settings: Settings, rule: DecisionRule | None
     ) -> list[Trial]:
         """The whole method first. With a rule, it is also scored as `label` answers."""
-        shown = [self._all, *((name,) for name in self._all if len(self._all) > 1)]
+        shown = [self._all, *self._parts]
         untaught = tuple(name for name in self._all if name not in self._taught)
         runs: dict[Members, list[Run]] = {each: [] for each in [*shown, untaught] if each}
         actions = self.ensemble.keep_sentences(self._actions, settings)
@@ -116,7 +131,7 @@ class MethodUnderTest:
             strict, basis = self._strictly(members, runs)
         found: dict[str, float | None] = {**figures(runs[members])}
         return Result(
-            method=self.name if members == self._all else members[0],
+            method=self._parts.get(members, self.name),
             part_of=None if members == self._all else self.name,
             protocol=protocol.name,
             classes=protocol.classes,

@@ -64,10 +64,11 @@ def write_report(
     inputs: Mapping[str, Any],
     methods: Mapping[str, Mapping[str, Any]],
     config: Config,
-    following: Mapping[str, Any],
+    min_duration: float | None,
 ) -> None:
     evaluation = record.evaluation
-    options = {name: getattr(config, name) for name in _DECIDING} | {**following}
+    options = {name: getattr(config, name) for name in _DECIDING}
+    options |= {"min_duration": min_duration, "region": config.view.region}
     run = {
         **run_heading("events", inputs),
         "options": options | asdict(evaluation.criteria),

@@ -36,7 +36,7 @@ class Follower(Protocol):
     """A `Recognizer`, which tasks cannot import. With it, the segments are those of `timeline`."""
 
     def follow(
-        self, videos: list[str], *, min_duration: float | None, region: str | Sequence[int] | None
+        self, videos: list[str], *, min_duration: float | None
     ) -> Generator[object, None, None]: ...
 
     def close(self) -> None: ...
@@ -50,10 +50,10 @@ def evaluate_timelines(
     lists: Files,
     criteria: Criteria,
     report: File | None,
-    following: Mapping[str, Any],
+    min_duration: float | None,
     options: Mapping[str, Any],
 ) -> EventEvaluation:
-    """`options` are for `make_recognizer`, and `following` for the recognizer's `follow`."""
+    """`options` are for `make_recognizer`, and `min_duration` for the recognizer's `follow`."""
     source, tables = None if table is None else os.fspath(table), distinct_paths(lists)
     actions = [*actions] if isinstance(actions, Iterator) else actions
     names = [method] if isinstance(method, str) else method
@@ -75,7 +75,7 @@ def evaluate_timelines(
             for name, each in session.methods.items()
         }
         for name, recognizer in recognizers.items():
-            watched.follow(name, recognizer, following)
+            watched.follow(name, recognizer, min_duration)
             recognizer.close()
         record = watched.judged(truth, criteria)
         if report is not None:
@@ -88,7 +88,7 @@ def evaluate_timelines(
                 "examples": [*examples],
             }
             methods = {n: method_entry(session.ensemble(m)) for n, m in session.methods.items()}
-            write_report(record, Path(report), inputs, methods, config, following)
+            write_report(record, Path(report), inputs, methods, config, min_duration)
     return record.evaluation
 
 
@@ -129,9 +129,10 @@ class _Watched:
         tell_of_missing([Labelled(video, "") for video in missing], is_all=not found)
         return cls(found, missing, gap)
 
-    def follow(self, method: str, recognizer: Follower, options: Mapping[str, Any]) -> None:
+    def follow(self, method: str, recognizer: Follower, min_duration: float | None) -> None:
         left, own = self._left(), self.timelines.setdefault(method, {})
-        with closing(recognizer.follow([each.video for each in left], **options)) as answers:
+        paths = [each.video for each in left]
+        with closing(recognizer.follow(paths, min_duration=min_duration)) as answers:
             timelines = (each for each in answers if isinstance(each, Timeline))
             counted = progress(timelines, "Watching", "videos", len(left))
             for timeline, video in zip(counted, left, strict=True):
