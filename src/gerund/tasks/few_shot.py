@@ -10,6 +10,7 @@ from typing import TypeAlias
 import numpy as np
 
 from gerund.errors import UsageError
+from gerund.features.extractor import WHOLE
 from gerund.features.inputs import VideoInput
 from gerund.features.pipeline import Failed
 from gerund.files import File, Files, distinct_paths
@@ -53,9 +54,12 @@ def pool_examples(
 ) -> Examples | None:
     if not labels:
         return None
-    videos = []
-    with closing(session.pool_each(map(VideoInput.of, labels), ensemble.pooler())) as results:
+    videos, pooler = [], ensemble.pooler()
+    with closing(session.pool_each(map(VideoInput.of, labels), pooler)) as results:
         for each in progress(results, "Watching the examples", "videos", len(labels)):
+            if isinstance(each, Failed) and pooler.view.region:
+                # A clip that the region does not fit in is from another camera, or is cropped.
+                (each,) = session.pool_each([each.input], replace(pooler, view=WHOLE))
             if isinstance(each, Failed):
                 raise UsageError(f"the example {each.input.name} cannot be read: {each.error}")
             if each.warning:
