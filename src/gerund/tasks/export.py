@@ -9,8 +9,10 @@ import numpy as np
 
 from gerund.descriptors.base import BaseDescriptor
 from gerund.errors import UsageError
+from gerund.features.extractor import Extractor, FrameExtractor, VideoFeatures
 from gerund.features.inputs import VideoInput
 from gerund.features.pipeline import Failed
+from gerund.features.subjects import subject_count, subjects_in
 from gerund.files import File, atomic_write
 from gerund.io.npz import NpzWriter
 from gerund.linalg import Array
@@ -18,6 +20,8 @@ from gerund.messages import meter, notice
 from gerund.scoring.pooling import Descriptors, Pooled, PooledVideo, VideoPooler
 from gerund.tasks.label import MOST_AT_ONCE, Labeller
 from gerund.tasks.session import Session
+
+_NO_BOX = (np.nan,) * 4
 
 
 def check_npz(output: File | None) -> None:
@@ -86,13 +90,15 @@ def _add(
     for name, descriptor in descriptors.items():
         arrays.add(f"{name}_rows", np.zeros(0, np.int64))
         arrays.add(f"{name}_times", np.zeros((0, 2)))
+        arrays.add(f"{name}_boxes", np.zeros((0, 4), np.float32))
         if descriptor.capabilities.reads_captions:
             arrays.add_values(f"{name}_captions", [])
         else:
             arrays.add(f"{name}_embeddings", np.zeros((0, 0), np.float32))
         for row, video in read.items():
-            times = _add_features(arrays, name, descriptor, video)
+            times, boxes = _add_features(arrays, name, descriptor, video)
             arrays.add(f"{name}_times", times)
+            arrays.add(f"{name}_boxes", boxes)
             arrays.add(f"{name}_rows", np.full(len(times), row, np.int64))
 
 
@@ -114,13 +120,34 @@ def _matrices(
 
 def _add_features(
     arrays: NpzWriter, name: str, descriptor: BaseDescriptor, video: PooledVideo
-) -> Array:
-    """Returns the start and the end of what each of its rows stands for."""
+) -> tuple[Array, Array]:
+    """Returns the start and the end of what each of its rows stands for, and its subject's box."""
     if captions := descriptor.captions(video.values[name]):
         arrays.add_values(f"{name}_captions", [each.text for each in captions])
-        return np.array([(each.start, each.end) for each in captions], np.float64)
+        times = np.array([(each.start, each.end) for each in captions], np.float64)
+        return times, np.tile(_NO_BOX, (len(times), 1))
     assert video.features is not None
-    spans = video.features.by(descriptor.extractors[0])
-    arrays.add(f"{name}_embeddings", np.concatenate([*spans.values()], dtype=np.float32))
-    edges = (np.linspace(*span, len(rows) + 1).round() / 1000 for span, rows in spans.items())
-    return np.vstack([np.column_stack([each[:-1], each[1:]]) for each in edges])
+    looks = zip(*_looks(video.features, descriptor.extractors[0]), strict=True)
+    embeddings, times, boxes = map(np.concatenate, looks)
+    arrays.add(f"{name}_embeddings", embeddings)
+    return times / 1000, boxes
+
+
+def _looks(video: VideoFeatures, extractor: Extractor) -> list[tuple[Array, Array, Array]]:
+    """The embeddings of each span and subject, with their times in milliseconds and their boxes."""
+    has_close_ups = isinstance(extractor, FrameExtractor) and extractor.close_up
+    looks: list[tuple[Array, Array, Array]] = []
+    for span, main in video.by(extractor).items():
+        if looks and main is looks[-1][0]:
+            # Nothing changed, so no frame was embedded, and the last one goes on standing for it.
+            last = looks[-1][1][-1]
+            last[1] = span.end_ms if last[1] == span.start_ms else last[1]
+            continue
+        for number in range(subject_count(video.windows[span], video.view) if has_close_ups else 1):
+            own = video.only(span, number)
+            subject = subjects_in(own).get(span) if has_close_ups else None
+            for rows in own.under(extractor.in_view(own.view).feature_key).values():
+                edges = np.linspace(*span, len(rows) + 1).round()
+                boxes = np.tile((subject and subject.box) or _NO_BOX, (len(rows), 1))
+                looks.append((rows, np.column_stack([edges[:-1], edges[1:]]), boxes))
+    return looks
