@@ -56,7 +56,7 @@ def create_app(
     for kind in (GerundError, OSError, HTTPException, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(kind, _as_json)
     app.include_router(video_routes(library, corrections), prefix="/api")
-    app.include_router(media_routes(library, service.media), prefix="/api")
+    app.include_router(media_routes(library, service.media, service.region), prefix="/api")
     app.include_router(correction_routes(library, corrections, service.media), prefix="/api")
     app.include_router(job_routes(library, service, jobs), prefix="/api")
     files = {file.name: file for file in _STATIC.iterdir() if file.suffix in _TYPES}

@@ -8,7 +8,7 @@ import shutil
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -187,6 +187,14 @@ class Media:
     def info(self, path: str) -> VideoInfo:
         with self._opened(path) as file:
             return file.info()
+
+    def size(self, path: str) -> tuple[int, int] | None:
+        """The width and height that boxes are measured in. None where nothing can be decoded."""
+        with self._opened(path) as file, suppress(VideoError):
+            (span,) = whole_span(file.info().duration)
+            ((batch,),) = file.read_frames({span: [replace(_THUMBNAIL, keyframes_only=True)]})
+            return None if batch.frames is None else batch.size
+        return None
 
     def thumbnail(self, path: str, moment: float | None) -> bytes:
         """A JPEG of the square at the centre, by default halfway through."""

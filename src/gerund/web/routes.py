@@ -16,6 +16,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from gerund.errors import UsageError
 from gerund.io.rows import csv_table
 from gerund.tasks.search import MAX_TOP
+from gerund.video.sampling import Region
 from gerund.web.corrections import Corrections
 from gerund.web.jobs import Jobs
 from gerund.web.library import PIECE_SECONDS, ApiError, Library, Media, piece_count
@@ -35,6 +36,7 @@ _CSV_COLUMNS = (
     "warning",
     "error",
     "present",
+    "box",
 )
 
 
@@ -112,7 +114,7 @@ def video_routes(library: Library, corrections: Corrections) -> APIRouter:
     return routes
 
 
-def media_routes(library: Library, media: Media) -> APIRouter:
+def media_routes(library: Library, media: Media, region: Region | None) -> APIRouter:
     routes = APIRouter()
     # Each kind waits apart from the other, and neither holds up the rest of the API.
     for_thumbnails, for_pieces = CapacityLimiter(2), CapacityLimiter(2)
@@ -124,6 +126,8 @@ def media_routes(library: Library, media: Media) -> APIRouter:
         return entry.to_dict() | {
             "duration": info.duration,
             "warning": info.warning,
+            "size": media.size(entry.path()),
+            "region": region,
             "may_play": Path(entry.name).suffix.lower() in _PLAYED_TYPES,
             "pieces": piece_count(info.duration),
             "piece_seconds": PIECE_SECONDS,

@@ -36,7 +36,7 @@ class Service:
         self._library, self._corrections, self._session = library, corrections, session
         session.models.keeps_text_towers, config = True, session.config
         self._recognizers, self._fitting = lru_cache(16)(self._fit), (Lock(), Lock())
-        self.media = Media()
+        self.media, self.region = Media(), config.view.region
         # For each list of actions, the row that each video got last, from whichever task.
         self._latest = lru_cache(MAX_KEPT)(lambda actions: dict[LibraryVideo, dict[str, Any]]())
         # A wrong option or a failed download should stop the command, and not the first job.
@@ -138,7 +138,7 @@ class Service:
 def _with_correction(
     row: Mapping[str, Any], video: LibraryVideo, corrected: Mapping[LibraryVideo, str | None]
 ) -> dict[str, Any]:
-    own = {"action": corrected.get(video), "score": None, "present": None, "error": None}
+    own = {"action": corrected.get(video), **dict.fromkeys(("score", "present", "error", "box"))}
     return {**row, "is_corrected": video in corrected} | (own if video in corrected else {})
 
 

@@ -1,6 +1,7 @@
 // The chosen video: its player, timeline, answers and correction.
 
 import { ask, send } from "./api.js";
+import { Boxes } from "./boxes.js";
 import { NONE, bar, byId, colourOf, element, percent, sentence, setText } from "./dom.js";
 import { Player } from "./player.js";
 import { Status } from "./status.js";
@@ -16,9 +17,15 @@ export class Detail {
     (video, actions) => {
       this.state.found.set(video.id, actions);
       this.onFound();
+      this.#drawBoxes();
     },
   );
-  #player = new Player((share) => this.#timeline.setPlayhead(share));
+  #player = new Player((time, duration) => {
+    this.#timeline.setPlayhead(time / duration);
+    this.#drawBoxes();
+  });
+  #boxes = new Boxes();
+  #hit = null; // What a search found in this video, with the query as its `action`.
   #why = new Why();
   #details = null;
   #drawn = null;
@@ -45,10 +52,11 @@ export class Detail {
       this.#change("DELETE", `/uploads/${state.chosen.id}`);
   }
 
-  async open(video, time) {
+  async open(video, hit) {
+    this.#hit = hit;
     if (video && this.#details?.id === video.id && this.#details.version === video.version) {
-      if (time !== undefined) this.#player.seek(time);
-      return;
+      if (hit) this.#player.seek(hit.start);
+      return this.#drawBoxes();
     }
     this.state.chosen = video;
     this.#details = this.#picked = null;
@@ -63,7 +71,7 @@ export class Detail {
     try {
       const details = await ask("GET", `/videos/${video.id}`);
       if (this.state.chosen !== video) return;
-      this.#player.open((this.#details = details), time ?? 0);
+      this.#player.open((this.#details = details), hit?.start ?? 0);
       if (details.warning) this.#status.note(details.warning);
       this.ask();
     } catch (error) {
@@ -92,6 +100,7 @@ export class Detail {
     const { chosen, actions, rows } = this.state;
     byId("nothing-chosen").hidden = Boolean(chosen);
     byId("chosen").hidden = !chosen;
+    this.#drawBoxes();
     const row = chosen && rows.get(chosen.id);
     const look = JSON.stringify([chosen?.id, actions, row]);
     if (look === this.#drawn) return;
@@ -111,6 +120,20 @@ export class Detail {
     const also = others.length ? `; in other parts, ${others.join(", ")}` : "";
     byId("verdict").replaceChildren(element("b", {}, row.action ?? NONE), ` ${remark}${also}`);
     this.#fillMenu(row);
+  }
+
+  // What happens now comes first. At other times the answer's box still says where to look.
+  #drawBoxes() {
+    const { actions, rows } = this.state;
+    const time = this.#player.time + 0.001; // A browser rounds the time that it jumps to.
+    const isNow = (each) => each?.box && each.start <= time && time < each.end;
+    const now = isNow(this.#hit) ? [this.#hit] : this.#timeline.segments.filter(isNow);
+    const answer = rows.get(this.#details?.id);
+    const shown = now.length || !answer?.box ? now : [answer];
+    this.#boxes.draw(
+      this.#details,
+      shown.map(({ box, action }) => ({ box, name: action, colour: colourOf(action, actions), isNow: now.length > 0 })),
+    );
   }
 
   // A new label from the model must not change what Save is about to store.

@@ -22,8 +22,8 @@ let task = null;
 let version = null; // Of the corrections and uploads, as of the last look.
 let unread = null; // Actions that were sent, and whose names have not come back yet.
 
-function open(video, event, time) {
-  detail.open(video, time);
+function open(video, event, hit) {
+  detail.open(video, hit);
   grid.draw();
   // From the keyboard, and on a narrow screen, go on to the player. Escape leads back.
   if (event?.detail === 0) byId("detail").focus({ preventScroll: true });

@@ -159,6 +159,6 @@ export class Player {
     const text = `${clock(this.time)} / ${clock(this.#video.duration)}`;
     Object.assign(byId("position"), { value: this.time, ariaValueText: text });
     byId("clock").textContent = text;
-    this.onTime(this.time / this.#video.duration);
+    this.onTime(this.time, this.#video.duration);
   }
 }

@@ -22,9 +22,9 @@ export function setUpSearch(state, refresh, onOpen) {
     show(false);
   }
 
-  function hitTile(hit) {
+  function hitTile(hit, text) {
     const video = state.videos.get(hit.id);
-    const made = tile(video, (event) => onOpen(video, event, hit.start), hit.start);
+    const made = tile(video, (event) => onOpen(video, event, { ...hit, action: text }), hit.start);
     made.badge.textContent = `${clock(hit.start)} · ${percent(hit.score)}`;
     made.classList.toggle("weak", hit.score < 0.05);
     return made;
@@ -47,7 +47,7 @@ export function setUpSearch(state, refresh, onOpen) {
     if (!isDone) return;
     if (rows.some((row) => !state.videos.has(row.id))) await refresh();
     const hits = rows.filter((row) => !row.error && state.videos.has(row.id));
-    tiles.replaceChildren(...hits.map(hitTile));
+    tiles.replaceChildren(...hits.map((hit) => hitTile(hit, text)));
     keepOneTabStop(tiles);
     const remarks = [
       !hits.length && "There is nothing to search yet.",

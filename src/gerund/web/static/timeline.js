@@ -8,14 +8,16 @@ export class Timeline {
   #status = new Status("timeline-status");
   #runner = new TaskRunner("timeline", this.#status);
   #lanes = new Map();
+  segments = [];
 
-  constructor(onJump, onActions) {
-    Object.assign(this, { onJump, onActions });
+  constructor(onJump, onSegments) {
+    Object.assign(this, { onJump, onSegments });
   }
 
   clear() {
     this.#runner.stop();
     this.#lanes.clear();
+    this.segments = [];
     byId("lanes").replaceChildren();
   }
 
@@ -31,7 +33,8 @@ export class Timeline {
         doing: () => "Making the timeline",
         onNews: (report) => {
           for (const row of report.rows) this.#add(row, video.duration, report.actions);
-          if (report.rows.length) this.onActions(video, [...this.#lanes.keys()]);
+          this.segments.push(...report.rows);
+          if (report.rows.length) this.onSegments(video, [...this.#lanes.keys()]);
         },
         again: () => this.load(video, actions),
       },

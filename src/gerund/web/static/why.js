@@ -6,6 +6,7 @@ import { TaskRunner } from "./task.js";
 
 const MEANINGS = {
   appearance: "How it looks",
+  change: "How it changes",
   detail: "How it looks, closely",
   motion: "How it moves",
   objects: "The objects in it",
@@ -45,7 +46,7 @@ export class Why {
 
 function reasons({ error, explanation }) {
   if (error) return [element("p", {}, error)];
-  const { decided, context, background } = explanation;
+  const { decided, context, background, subject } = explanation;
   const lift = decided.examples ?? 0;
   const extras = [...objects(context.objects), ...captions(context.captions)];
   return [
@@ -53,6 +54,7 @@ function reasons({ error, explanation }) {
     element("h3", {}, decided.action ? `What spoke for “${decided.action}”` : "Nothing spoke for any action"),
     element("ol", { className: "bars" }, ...decided.descriptors.flatMap(share)),
     Math.abs(lift) > 0.1 && element("p", {}, `Your corrections made it ${lift > 0 ? "more" : "less"} likely.`),
+    subject && element("p", {}, aboutSubject(subject)),
     ...objects(decided.objects),
     ...captions(decided.captions),
     extras.length && element("h3", {}, "Also seen, with no effect on the answer"),
@@ -60,11 +62,20 @@ function reasons({ error, explanation }) {
   ].filter(Boolean);
 }
 
-function share({ descriptor, share: part, action, score }) {
+function aboutSubject({ box, start, end, travel }) {
+  const when = start === null ? "" : ` from ${clock(start)} to ${clock(Math.ceil(end))}`;
+  if (!box) return `The camera is fixed, and nothing moved${when}.`;
+  const speed = Number(travel.toFixed(1));
+  const how = speed ? `travelled ${speed} times its own height a second` : "stayed in one place";
+  return `The camera is fixed. Something moved within ${box}${when}, and ${how}.`;
+}
+
+function share({ descriptor, share: part, action, score, is_correction }) {
   const alone = action ? `${descriptor} alone: ${action}, ${percent(score)}` : `${descriptor}: no vote`;
+  const correction = `${descriptor}: a correction, which favours ${action ?? "no action over another"}`;
   return [
     bar(MEANINGS[descriptor] ?? descriptor, part, "var(--accent)"),
-    element("li", { className: "aside" }, alone),
+    element("li", { className: "aside" }, is_correction ? correction : alone),
   ];
 }
 
