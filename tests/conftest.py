@@ -190,6 +190,16 @@ def described(monkeypatch):
 
 
 @pytest.fixture
+def decoded(monkeypatch):
+    """For each pass of a decoder, the numbers of the frames that are wanted of it."""
+    from gerund.video.decoder import Decoder
+
+    passes, frames = [], Decoder.frames
+    monkeypatch.setattr(Decoder, "frames", lambda *call: passes.append(call[1]) or frames(*call))
+    return passes
+
+
+@pytest.fixture
 def opened(monkeypatch):
     """The paths that FFmpeg is asked to read, as they are opened."""
     import av

@@ -1,6 +1,7 @@
 """Small videos, written with PyAV, whose pictures say which way is up and what time it is."""
 
 from fractions import Fraction
+from itertools import accumulate, pairwise, starmap
 
 import av
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from gerund.features.extractor import FrameExtractor, VideoFeatures
 from gerund.store import Features
 from gerund.video.reader import VideoFile
-from gerund.video.sampling import FrameSpec, Framing, label_spans
+from gerund.video.sampling import FrameSpec, Framing, Span, label_spans
 
 RATE = 25
 BITS = 12
@@ -106,6 +107,21 @@ def sequence(*parts):
     )
 
 
+def room(seconds, *walks):
+    """A fixed camera's pictures of 480 x 240, in which blocks of 50 x 80 go from left to right.
+
+    A walk is a colour, its first and last second, and its first and last x. It keeps to y = 100.
+    """
+    pictures = np.full((round(RATE * seconds), 240, 480, 3), 200, np.uint8)
+    for colour, start, end, first, last in walks:
+        numbers = range(round(RATE * start), round(RATE * end))
+        for number, x in zip(
+            numbers, np.linspace(first, last, len(numbers), dtype=int), strict=True
+        ):
+            pictures[number, 100:180, x : x + 50] = COLOURS[colour]
+    return pictures
+
+
 def look(path, frames=8, framing=WHOLE):
     """A file's extent, and the shot of each span that `label` would look at."""
     file = VideoFile(str(path))
@@ -123,6 +139,7 @@ EXTRACTOR = FrameExtractor("key", None, None)
 
 
 def features_of(arrays):
-    """A video in which `EXTRACTOR` gave one of the arrays for each window."""
+    """A video in which `EXTRACTOR` gave one of the arrays for each span, a row a second."""
     windows = ({EXTRACTOR.feature_key: Features(each, False)} for each in arrays)
-    return VideoFeatures(None, dict(enumerate(windows)))
+    spans = starmap(Span, pairwise(accumulate((1000 * len(each) for each in arrays), initial=0)))
+    return VideoFeatures(None, dict(zip(spans, windows, strict=True)))

@@ -12,7 +12,7 @@ import gerund
 
 def main(model, workers_cache):
     options = {"descriptors": f"{Path(__file__).with_name('own.py')}:Logged", "device": "cpu"}
-    options |= {"method": "appearance+logged", "models": {"appearance": model}}
+    options |= {"method": "appearance+change+logged", "models": {"appearance": model}}
     clips = [*gerund.read_manifest("list.csv"), gerund.Clip(Path("0.mp4").read_bytes(), "bytes")]
     expected = [*gerund.Recognizer("red, green, blue", cache=False, **options).label_many(clips)]
     with local_cluster.cluster([1, 1], GERUND_CACHE=workers_cache, ON_A_NODE="1"):

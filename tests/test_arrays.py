@@ -10,9 +10,10 @@ from gerund import Clip
 def test_the_scores_are_those_of_label_and_no_model_runs_twice(recognizer, clips, described):
     colours = recognizer()
     predictions = [*colours.label_many(clips)]
+    described.clear()
     arrays = colours.export(clips)
 
-    assert len(described) == 3
+    assert described == []
     assert arrays["videos"].tolist() == [each.video for each in predictions]
     assert arrays["actions"][arrays["scores"].argmax(axis=1)].tolist() == ["blue", "green", "red"]
     assert arrays["scores"].max(axis=1) == pytest.approx([each.score for each in predictions], 1e-3)

@@ -119,7 +119,7 @@ def test_neither_kin_nor_broader_phrases_are_rivals():
 def test_kin_add_their_weight_to_an_action():
     actions, phrases = np.log(np.float32([[2], [3]])), np.log(np.float32([[10], [20], [99]]))
     head = ZeroShotHead(
-        actions, Background(phrases, None), np.array([[1, 1, 0], [0, 0, 0]], bool), 0.5
+        actions, Background(phrases, None), np.array([[1, 1, 0], [0, 0, 0]], bool), 0.5, None
     )
 
     assert np.exp(head([np.float32([1])])) == pytest.approx(np.array([[2 + 5 + 10, 3]]))
@@ -127,7 +127,7 @@ def test_kin_add_their_weight_to_an_action():
 
 def test_a_broader_action_owns_all_of_anothers_phrases_and_more():
     synonyms = np.array([[1, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 1], [0, 0, 0]], bool)
-    head = ZeroShotHead(None, Background(np.eye(3), None), synonyms, 1)
+    head = ZeroShotHead(None, Background(np.eye(3), None), synonyms, 1, None)
 
     assert np.argwhere(head.broader_than(np.arange(5))).tolist() == [[0, 2], [1, 2]]
 

@@ -122,7 +122,7 @@ def test_the_command_in_every_format(command, with_none, tiny_options, tmp_path)
 
     table = command(*call, "--report", tmp_path / "report").out
     row = json.loads(command(*call, "-f", "json").out)[0]
-    whole, part, _ = csv.DictReader(io.StringIO(command(*call, "-f", "csv").out))
+    whole, part, _, _ = csv.DictReader(io.StringIO(command(*call, "-f", "csv").out))
 
     advice = f"--strictness {row['suggested_strictness']:g}"
     assert advice in table

@@ -168,21 +168,22 @@ def test_what_a_model_was_trained_on_is_not_called_zero_shot(evaluate, tmp_path,
         (tmp_path / "ucf" / name).mkdir(parents=True)
         write(tmp_path / "ucf" / name / "a.mp4", plain("red"))
 
-    whole, appearance, motion = evaluate(tmp_path / "ucf", dataset="ucf101").results
+    whole, appearance, motion, both = evaluate(tmp_path / "ucf", dataset="ucf101").results
     truze = evaluate(tmp_path / "ucf", dataset="ucf101", split="truze").results
     own = evaluate(tmp_path / "ucf", method="motion").results
 
     assert [each.zero_shot for each in (whole, appearance, motion)] == [False, True, False]
+    assert (both.zero_shot, both.zero_shot_basis) == (False, "without motion")
     assert whole.zero_shot_basis == "without motion"
     assert motion.zero_shot_basis == "on the 1 videos of unseen classes"
-    assert [(each.zero_shot, each.videos) for each in truze] == [(True, 1)] * 3
+    assert [(each.zero_shot, each.videos) for each in truze] == [(True, 1)] * 4
     assert (own[0].zero_shot, own[0].zero_shot_top1) == (False, None)
 
 
 def test_where_names_do_not_tell_the_strict_figure_is_given_too(
     evaluate, labelled, kinetics_trained
 ):
-    whole, appearance, _ = evaluate(labelled).results
+    whole, appearance, _, _ = evaluate(labelled).results
 
     assert (whole.zero_shot, whole.zero_shot_top1) == (None, appearance.top1)
     assert whole.strictly == "unknown; 75.0 without motion"
@@ -251,3 +252,28 @@ def test_the_command_counts_and_prints_every_format(command, labelled, tiny, tin
     )
     assert in_python.to_dicts() == rows
     assert "not in the form" in command(*call, "--vary", "10,20").err
+
+
+@pytest.mark.parametrize(
+    ("method", "parts"),
+    [
+        ("default", ["appearance", "motion", "without change"]),
+        ("appearance+change", ["appearance"]),
+        ("change", []),
+    ],
+)
+def test_a_correction_is_measured_by_leaving_it_out(evaluate, labelled, method, parts):
+    whole, *others = evaluate(labelled, method=method).results
+
+    assert (whole.method, whole.part_of) == (method, None)
+    assert [(each.method, each.part_of) for each in others] == [(name, method) for name in parts]
+
+
+def test_the_sum_without_the_correction_lacks_what_it_knows(evaluate, tmp_path):
+    (tmp_path / "red, sleeping").mkdir()
+    write(tmp_path / "red, sleeping/a.mp4", plain("red"))
+
+    # The toy models know neither verb, and a tie goes to the first.
+    results = evaluate(tmp_path, ["red, running", "red, sleeping"]).results
+
+    assert (results[0].top1, results[-1].top1) == (100, 0)

@@ -4,8 +4,9 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
-from footage import plain
+from footage import plain, room, write
 
 from gerund.video.reader import VideoFile
 from gerund.video.source import FrameBatch
@@ -43,7 +44,7 @@ def test_with_another_method_objects_and_captions_are_context_and_change_nothing
 
     decided, context = explained.explanation.decided, explained.explanation.context
     assert replace(explained, explanation=None) == plain_answer
-    assert [part.descriptor for part in decided.descriptors] == ["appearance", "motion"]
+    assert [part.descriptor for part in decided.descriptors] == ["appearance", "motion", "change"]
     assert (decided.objects, decided.captions) == ((), ())
     assert (context.objects[0].name, context.captions[0].text) == ("red wine", "red")
 
@@ -115,3 +116,73 @@ def test_no_vote_is_said_in_every_format(explain):
     assert "no vote" in explain(*call).out
     assert json.loads(explain(*call, "-f", "jsonl").out)["action"] is None
     assert next(csv.DictReader(io.StringIO(explain(*call, "-f", "csv").out)))["action"] == ""
+
+
+@pytest.fixture
+def explain_default(command, paper_options, tiny_options, tiny_captioner):
+    def run(frames, *arguments, actions="red, green, blue"):
+        options = [*paper_options, *tiny_options, f"--observer={tiny_captioner}", "--explain"]
+        out = command("label", write("a.mp4", frames), "-a", actions, *options, *arguments).out
+        return out if arguments else " ".join(out.split())
+
+    return run
+
+
+def test_every_format_says_where_and_when_the_subject_moved_and_how_fast(explain_default):
+    frames = room(8, ("red", 3, 5, 40, 280))
+
+    subject = json.loads(explain_default(frames, "-fjsonl"))["explanation"]["subject"]
+    (row,) = csv.DictReader(io.StringIO(explain_default(frames, "-fcsv")))
+
+    assert 2.5 <= subject["start"] < subject["end"] <= 5.5
+    assert subject["travel"] == pytest.approx(120 / 80, abs=0.2)
+    assert row["subject"] == (
+        f"The camera is fixed. Something moved within {row['box']} from 0:0{subject['start']:.1f} "
+        f"to 0:0{subject['end']:.1f}, and travelled {subject['travel']:.1f} times its own height "
+        "a second."
+    )
+    assert [*row][-3:] == ["background", "subject", "box"]
+    assert row["subject"] in explain_default(frames)
+
+
+def test_the_time_in_which_nothing_moved_does_not_slow_the_subject(paper, tiny):
+    explainer = paper(method="default", models=tiny, explain=True, strictness=0.99)
+
+    prediction = explainer.label(room(20, ("red", 3, 5, 40, 280)))
+
+    assert (prediction.action, prediction.explanation.subject.start) == (None, None)
+    assert prediction.explanation.subject.travel > 1
+
+
+def test_a_still_picture_is_told_from_a_moving_camera(explain_default):
+    noise = np.random.default_rng(0).integers(0, 256, (10, 6, 8, 3), np.uint8)
+
+    assert "Subject The camera is fixed, and nothing moved." in explain_default(plain("red"))
+    moving = explain_default(noise.repeat(8, axis=1).repeat(8, axis=2))
+    assert "Decided by" in moving
+    assert "Subject" not in moving
+
+
+def test_a_correction_says_what_it_favours_if_anything(explain_default):
+    silent = json.loads(explain_default(plain("red"), "-fjsonl"))["explanation"]["decided"]
+    against_running = explain_default(plain("red"), actions="running, blue, red")
+
+    assert [(each["is_correction"], each["action"]) for each in silent["descriptors"]] == [
+        (False, "red"),
+        (False, "red"),
+        (True, None),
+    ]
+    assert "0% change a correction, which favours no action" in explain_default(plain("red"))
+    assert "change a correction, which favours red" in against_running
+
+
+def test_context_changes_no_answer_before_a_fixed_camera(paper, tiny):
+    frames = plain("red", 800)
+    # The light changes so slowly that most windows take the features of an earlier one.
+    frames[..., 1] += np.uint8(np.arange(800) // 16)[:, None, None]
+
+    explained = paper(method="default", models=tiny, explain=True).label(frames, fps=2)
+    plain_answer = paper(method="default", models=tiny, observers=()).label(frames, fps=2)
+
+    assert replace(explained, explanation=None) == plain_answer
+    assert len({each.start for each in explained.explanation.context.captions}) == 32

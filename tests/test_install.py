@@ -44,3 +44,4 @@ def test_the_installed_command_labels_a_clip(source, tmp_path, clips, tiny_optio
     assert row["action"] == "red"
     assert str(packages) in run(python, "-c", "import gerund; print(gerund.__file__)", cwd=tmp_path)
     assert (packages / "gerund/py.typed").exists()
+    assert (packages / "gerund/descriptors/background/verbs.txt").exists()

@@ -5,7 +5,7 @@ import io
 import json
 
 import pytest
-from footage import COLOURS, plain, sequence, write
+from footage import COLOURS, plain, room, sequence, write
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -58,12 +58,23 @@ def test_one_window_is_enough(recognizer, seconds):
 def test_a_short_clip_is_split_only_where_something_stands_out(recognizer, tmp_path, described):
     steady, visited = plain("red", 24), plain("red", 24)
     visited[9:14, 10:30, 10:20] = 255
-    labeller = recognizer()
+    labeller = recognizer(method="appearance+motion")
 
     labeller.label(write(tmp_path / "steady.mp4", steady, rate=2))
     assert described == [(0, 12_000)]
     labeller.label(write(tmp_path / "visited.mp4", visited, rate=2))
     assert sorted(described[2:]) == windows(12)
+
+
+def test_before_a_fixed_camera_it_is_split_where_the_motion_starts_and_ends(recognizer):
+    labeller = recognizer()
+
+    steady = labeller.export([plain("red", 300)])
+    visited = labeller.export([room(12, ("red", 4, 6, 40, 160))])
+
+    assert steady["motion_times"].tolist() == [[0, 12]]
+    moving = visited["motion_times"][visited["motion_boxes"][:, -1] > 0]
+    assert (moving.min(), moving.max()) == pytest.approx((4, 6), abs=0.5)
 
 
 def test_a_timeline_after_a_label_decodes_nothing(recognizer, mixed, described):
@@ -79,7 +90,7 @@ def test_a_sample_says_how_much_it_saw(command, tiny_options, mixed, described):
 
     row = json.loads(command(*call, "--sample=4", "-fjsonl").out)
 
-    assert (row["seen"], row["duration"], len(described)) == (10, 100, 4)
+    assert (row["seen"], row["duration"], len({*described})) == (10, 100, 4)
     assert "(saw 0:10.0 of 1:40.0)" in command(*call, "--sample=4").out
     (sheet,) = csv.DictReader(io.StringIO(command(*call, "--sample=4", "-fcsv").out))
     assert sheet["seen"] == "10.0"

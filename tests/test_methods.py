@@ -20,7 +20,7 @@ def pooled_of(spans):
 
 def cosine_scorer(actions):
     return ZeroShotHead(
-        actions, Background(actions[:0], None), np.zeros((len(actions), 0), bool), 1
+        actions, Background(actions[:0], None), np.zeros((len(actions), 0), bool), 1, None
     )
 
 
@@ -49,7 +49,9 @@ def test_a_bad_method_gets_its_cause(method, cause):
 
 
 def test_other_languages_leave_out_motion():
-    assert [term.descriptor for term in parse_method("default", "de").terms] == ["appearance"]
+    terms = parse_method("default", "de").terms
+    # Equal weights add the correction as it is, as in English.
+    assert {term.descriptor: term.weight for term in terms} == {"appearance": 1, "change": 1}
     with pytest.raises(UsageError, match="English only"):
         parse_method("motion", "de")
 

@@ -41,8 +41,9 @@ def test_its_weight_decides_a_sum_and_the_rest_stays_stored(recognizer, clips, d
         return recognizer(method=method, descriptors=Contrary).label(clips / "red.mp4").action
 
     assert answer("default+0.01*contrary") == "red"
+    described.clear()
     assert answer("default+100*contrary") == "green"
-    assert len(described) == 1
+    assert described == []
 
 
 def test_in_a_sum_the_others_say_none_of_these(recognizer, tmp_path):

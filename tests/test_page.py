@@ -1,11 +1,15 @@
 """The page, in headless Chromium."""
 
 import csv
+import io
 import os
+import re
 import shutil
 
+import numpy as np
 import pytest
-from footage import plain, sequence, write
+from footage import plain, room, sequence, write
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 from serving import TOKEN
 
@@ -157,8 +161,90 @@ def test_why_and_that_text_stays_text(visit, clips, tiny_paper, tiny_captioner, 
     expect(page.get_by_role("list", name="Captions")).to_contain_text(MARKUP)
     expect(page.get_by_role("list", name="Objects").locator("li")).to_have_count(3)
     expect(page.locator("#explanation")).to_contain_text("motion alone: red")
+    expect(page.locator("#explanation")).to_contain_text("How it changes")
+    expect(page.locator("#explanation")).to_contain_text("favours no action over another")
+    expect(page.locator("#explanation")).to_contain_text("The camera is fixed, and nothing moved.")
     expect(page.locator("#ranking")).to_contain_text(MARKUP)
     expect(page.locator("img[src=x]")).to_have_count(0)
+
+
+def on_the_picture(page, selector):
+    """An element's box in the pixels of `room`, by where a screenshot shows its pale wall."""
+    screen = page.locator("#video")
+    shot = np.asarray(Image.open(io.BytesIO(screen.screenshot())).convert("L"))
+    # A screenshot is rounded outwards, so its outermost pixels may be the page's.
+    rows, columns = (1 + np.flatnonzero(np.median(shot, axis)[1:-1] > 40) for axis in (1, 0))
+    scale, outer, own = (
+        480 / len(columns),
+        screen.bounding_box(),
+        page.locator(selector).bounding_box(),
+    )
+    x, y = own["x"] - outer["x"] - columns[0], own["y"] - outer["y"] - rows[0]
+    return [scale * each for each in (x, y, own["width"], own["height"])]
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "degrees", "pixel_aspect"),
+    [("a.mp4", "libx264", 0, 1), ("a.mp4", "libx264", 90, 1), ("a.mov", "mpeg4", 0, 2)],
+)
+def test_the_box_lies_on_its_subject(
+    visit, recognizer, tmp_path, name, codec, degrees, pixel_aspect
+):
+    def setup(stream):
+        stream.codec_context.sample_aspect_ratio = pixel_aspect
+        stream.set_display_rotation(degrees)
+
+    pictures = np.rot90(room(2, ("red", 0, 2, 40, 160)), -degrees // 90, (1, 2))
+    video = write(tmp_path / name, pictures[:, :, ::pixel_aspect], codec, setup=setup)
+    box = [*recognizer().label(video).box]
+    page = visit(tmp_path)
+
+    page.get_by_title(name).click()
+
+    assert box == pytest.approx((40, 100, 170, 80), abs=10)
+    expect(page.locator(".box:not(.other-time)")).to_have_text("red")
+    colour_on_screen(page, 1)
+    for height in (900, 400):  # The black bars are above and below, and then at the sides.
+        page.set_viewport_size({"width": 1400, "height": height})
+        assert on_the_picture(page, ".box") == pytest.approx(box, abs=4)
+
+
+def test_the_box_is_that_of_the_hit_or_the_segment_or_else_the_answer(visit, tmp_path):
+    write(tmp_path / "a.mp4", room(10, ("red", 2, 4, 40, 160), ("blue", 6, 8, 280, 400)))
+    page = visit(tmp_path)
+
+    page.get_by_title("a.mp4").click()
+    expect(page.get_by_role("button", name="blue, ")).to_be_visible()
+    expect(page.locator(".box.other-time")).to_have_text(page.locator("#verdict b").inner_text())
+    colour_on_screen(page, 1)
+    for action, is_left in (("red", True), ("blue", False)):
+        page.get_by_role("button", name=f"{action}, ").first.press("Enter")
+        expect(page.locator(".box:not(.other-time)")).to_have_text(action)
+        assert (on_the_picture(page, ".box")[0] < 240) == is_left
+
+    page.get_by_role("searchbox").fill(f"red {MARKUP}")
+    page.keyboard.press("Enter")
+    page.locator("#hit-tiles .tile").first.click()
+    expect(page.locator(".box")).to_have_text(f"red {MARKUP}")
+    assert on_the_picture(page, ".box")[0] < 240
+
+
+def test_the_region_is_marked_and_why_tells_of_the_subject(
+    visit, tmp_path, tiny_paper, tiny_captioner
+):
+    write(tmp_path / "a.mp4", room(2, ("red", 0, 2, 20, 140), ("blue", 0, 2, 300, 420)))
+    options = {"models": tiny_paper, "observers": [str(tiny_captioner)], "engine": "torch"}
+    page = visit(tmp_path, region="280,40,200,180", **options)
+
+    page.get_by_title("a.mp4").click()
+    page.get_by_role("button", name="Why?").click()
+
+    expect(page.locator("#verdict b")).to_have_text("blue")
+    expect(page.locator("#explanation")).to_contain_text(
+        re.compile(r"Something moved within \d+,\d+,\d+,\d+, and travelled 0\.\d times")
+    )
+    colour_on_screen(page, 2)
+    assert on_the_picture(page, ".region") == pytest.approx([280, 40, 200, 180], abs=4)
 
 
 def test_progress_cancelling_and_carrying_on(visit, clips, gate):

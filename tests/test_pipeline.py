@@ -8,7 +8,7 @@ from itertools import count, islice
 
 import numpy as np
 import pytest
-from footage import plain, sequence, write
+from footage import plain, room, sequence, write
 from own import Colour
 
 import gerund
@@ -107,6 +107,16 @@ def test_a_stream_gives_the_timeline_of_the_same_frames(seconds):
     assert (of_stream.segments, of_stream.duration) == (of_array.segments, seconds)
     assert [each.scores for each in of_stream.seconds] == [each.scores for each in of_array.seconds]
     assert len(of_array.seconds) == seconds
+
+
+def test_a_fixed_cameras_stream_gives_its_subjects_times_and_box(recognizer):
+    frames = room(4, ("red", 1.6, 2.4, 40, 160))  # At 10 frames a second, that is from 4 s to 6 s.
+
+    timeline = recognizer().timeline(Camera(frames), fps=FPS)
+
+    (segment,) = (each for each in timeline if each.box)
+    assert (segment.action, [*segment.box]) == ("red", pytest.approx([40, 100, 170, 80], abs=10))
+    assert (segment.start, segment.end) == pytest.approx((4, 6), abs=0.5)
 
 
 def test_a_stream_is_answered_long_before_its_end():

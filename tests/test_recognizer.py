@@ -150,15 +150,10 @@ def test_an_endless_input_streams_and_stops_cleanly(recognizer, clips):
     assert not [thread for thread in threading.enumerate() if thread.name.startswith("gerund")]
 
 
-def test_one_decoding_serves_every_descriptor(recognizer, clips, monkeypatch):
-    views, read_frames = [], VideoFile.read_frames
-    monkeypatch.setattr(
-        VideoFile, "read_frames", lambda *call: views.extend(call[1].values()) or read_frames(*call)
-    )
-
+def test_one_decoding_serves_every_descriptor(recognizer, clips, decoded):
     recognizer().label(clips / "red.mp4")
 
-    assert [len(each) for each in views] == [2]
+    assert len(decoded) == 1
 
 
 def test_a_failing_model_is_not_taken_for_a_bad_video(recognizer, clips, monkeypatch):

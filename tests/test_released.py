@@ -91,6 +91,8 @@ def test_features_and_texts_keep_the_keys_that_they_were_stored_under(tiny, pape
         "motion/#/torch-fp32/4x32-crop-0,0,16,16-thrifty/r1",
         "own/colour/Colour/1/2x8-squash/r1",
         "own/colour/Colour/1/2x8-squash-0,0,16,16/r1",
+        "track1/5x96-squash-glimpse-grey/r1",
+        "track1/5x96-squash-glimpse-0,0,16,16-grey/r1",
         "changes1/13x64-squash-glimpse/r1",
         "pages1/1024x2500/appearance/#/torch-fp32/1x32-squash-key-thrifty/r1",
         "objects/#/torch-fp32/cut0/1x32-squash/r1",
@@ -108,7 +110,7 @@ def test_features_and_texts_keep_the_keys_that_they_were_stored_under(tiny, pape
 def test_the_default_models_keep_their_keys():
     request = Session(Config("best+paper", device="cpu")).ensemble().pooler().request
 
-    assert [stored_key(each, Span(0, 3000)) for each in request.extractors] == [
+    assert [*dict.fromkeys(stored_key(each, Span(0, 3000)) for each in request.extractors)] == [
         "appearance/75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2/openvino-int8-lean"
         "/2x224-squash-thrifty/r1",
         "detail/787800c8990e6f058423089178e718139608408c/openvino-int8/6x256-squash/r1",

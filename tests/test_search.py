@@ -172,7 +172,7 @@ def test_the_command(command, tiny_options, footage, tmp_path):
     (sheet,) = csv.DictReader(io.StringIO(command(*call, "-f", "csv").out))
 
     row = json.loads(out)
-    assert (code, list(row)) == (1, ["video", "start", "end", "score", "clip"])
+    assert (code, list(row)) == (1, ["video", "start", "end", "score", "clip", "box"])
     assert "bad.mp4: it is text" in err
     assert (sheet["video"], row["clip"]) == (row["video"], str(tmp_path / "cuts/b_0h00m00s.mp4"))
     assert command(*call).out.split()[5:] == ["0:00.0", "0:10.0", row["video"]]

@@ -198,7 +198,7 @@ def test_the_table_has_a_strip_and_totals(timeline):
 def test_no_segments_is_still_a_valid_file(timeline):
     outs = [timeline("--min-duration=99", "-f", kind).out for kind in ("json", "csv", "table")]
 
-    assert (json.loads(outs[0]), outs[1]) == ([], "video,action,start,end,score\n")
+    assert (json.loads(outs[0]), outs[1]) == ([], "video,action,start,end,score,box\n")
     assert "None of the actions in 0:17.6" in outs[2]
 
 
