@@ -75,7 +75,7 @@ def colour_on_screen(page, channel):
 
 
 def test_labelling_correcting_and_downloading(visit, clips):
-    write(clips / "dim.mp4", plain("blue") // 2)
+    write(clips / "dim.mp4", plain("blue") // 2 + plain("red") // 4)  # Darkness alone is undone.
     (clips / "broken.mp4").write_text("no video")
     page = visit(clips)
 

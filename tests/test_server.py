@@ -41,7 +41,7 @@ def corrected(client, actions=COLOURS):
 
 
 def test_it_answers_as_the_python_api_and_other_actions_decode_nothing(
-    serve, recognizer, clips, described
+    serve, recognizer, clips, decoded
 ):
     (clips / "empty.mp4").touch()
     client = serve(clips)
@@ -50,7 +50,7 @@ def test_it_answers_as_the_python_api_and_other_actions_decode_nothing(
     assert rows["empty.mp4"]["error"] == "the file is empty"
     assert rows["red.mp4"]["top"] == recognizer().label(clips / "red.mp4").to_dict()["top"]
     assert client.labels("green, blue")["blue.mp4"]["action"] == "blue"
-    assert len(described) == 3
+    assert len(decoded) == 3
     assert client.get("/api/videos").json()["actions"] == "green, blue"
 
 
@@ -85,7 +85,7 @@ def test_wrong_requests_get_their_cause(serve, clips):
         assert (response.status_code, message in response.json()["error"]) == (status, True)
 
 
-def test_it_answers_while_it_works_and_a_cancelled_task_stops(serve, clips, gate, described):
+def test_it_answers_while_it_works_and_a_cancelled_task_stops(serve, clips, gate, decoded):
     for number in range(60):
         (clips / f"slow{number}.mp4").write_bytes(
             (clips / "red.mp4").read_bytes() + bytes(number + 1)
@@ -105,7 +105,7 @@ def test_it_answers_while_it_works_and_a_cancelled_task_stops(serve, clips, gate
     tabs = [client.start("label", actions=each) for each in ("red, green", "red, blue")]
     assert [len(client.until(each)["rows"]) for each in tabs] == [63, 63]
     assert len(client.get(f"/api/tasks/{task}").json()["rows"]) < 10
-    assert len(described) <= 63 + 1 + 4  # The thumbnail, and what the cancelled one had begun.
+    assert len(decoded) <= 63 + 1 + 4  # The thumbnail, and what the cancelled one had begun.
 
 
 def test_a_correction_teaches_and_outlives_the_server_the_cache_and_a_new_name(

@@ -262,7 +262,7 @@ def test_processes_share_a_new_store(batch):
     store_file().unlink()
 
     assert [finish(process) for process in [batch(), batch(), batch()]] == [""] * 3
-    assert measure_store().descriptions == 300
+    assert measure_store().descriptions == 450  # A track and two embeddings for each.
 
 
 @pytest.mark.parametrize(
@@ -278,7 +278,7 @@ def test_a_stopped_run_keeps_its_work_and_a_rerun_carries_on(batch, sent, code):
 
     assert (process.returncode, err.strip()) == (code, "")
     kept = set(sql("SELECT rowid, * FROM descriptions"))
-    assert 10 <= len(kept) < 300
+    assert 10 <= len(kept) < 450
     assert finish(batch()) == ""
     assert kept < set(sql("SELECT rowid, * FROM descriptions"))
 
@@ -289,9 +289,9 @@ def test_a_full_disk_costs_one_notice_and_no_answer(batch):
         resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
 
     assert finish(batch(preexec_fn=limit_file_size)).count("without saving") == 1
-    assert measure_store().descriptions < 300
+    assert measure_store().descriptions < 450
     assert finish(batch()) == ""
-    assert measure_store().descriptions == 300
+    assert measure_store().descriptions == 450
 
 
 def test_rows_under_an_earlier_releases_keys_stay_whole_and_change_no_answer(
