@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gerund.features.extractor import VideoFeatures, View, WindowFeatures
-from gerund.features.tracks import RATE, SIDE, least_crop
+from gerund.features.tracks import OUTLIERS, RATE, SIDE, least_crop
 from gerund.linalg import Array, Floats
-from gerund.video.sampling import INSTANT, Box, Crop, Region, Span
+from gerund.video.sampling import INSTANT, MIN_SIDE, Box, Crop, Region, Span
 
 MOST_SUBJECTS = 2
 
@@ -96,12 +96,16 @@ def _bounds(steps: Array) -> Array:
 
 def measured(steps: Array, size: tuple[int, int], region: Region | None) -> Subject:
     """`size` is that of the region, if there is one."""
-    height = size[1] * max(float(np.median(steps["bottom"] - steps["top"])), _SMALLEST)
-    corners = (_usual_bounds(steps).reshape(2, 2) * size).round()
-    x, y = corners[0] + (region[:2] if region else 0)
+    cores = np.array([np.median(steps[b] - steps[a]) for a, b in (_EDGES[::2], _EDGES[1::2])])
+    extents = cores * size / (1 - 2 * OUTLIERS)
+    corners = _usual_bounds(steps).reshape(2, 2) * size
+    # The box gets back what the outliers held, and is large enough to be given as a region.
+    sides = np.minimum(np.maximum(np.ptp(corners, axis=0) + 2 * OUTLIERS * extents, MIN_SIDE), size)
+    start = (corners.mean(axis=0) - sides.round() / 2).clip(0, size - sides.round()).round()
+    (x, y), (across, down) = start + (region[:2] if region else 0), sides.round()
+    height = max(float(extents[1]), _SMALLEST * size[1])
     change, gradient, near, far = (steps[n].sum() for n in ("change", "gradient", "near", "far"))
     speed = change / gradient * size[1] / SIDE / height if gradient else 0
-    across, down = (corners[1] - corners[0]).clip(min=1)
     abruptness = near / far if far else 0
     travel, growth = _travel(steps, size, height), _growth(steps)
     return Subject(x, y, across, down, travel, speed, abruptness, growth)

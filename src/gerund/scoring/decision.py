@@ -93,7 +93,7 @@ def rule_for(
     needs_background = is_multi_label or strictness is not None or len(actions.names) == 1
     if needs_background and not method.open_set_members:
         raise UsageError(
-            "alone, a descriptor of your own can only choose one of several actions; for "
+            f"alone, {method.terms[0].descriptor} can only choose one of several actions; for "
             f'"none of these" put it in a sum, such as default+{method.terms[0].descriptor}'
         )
     if is_forced and (is_multi_label or strictness is not None):
