@@ -107,12 +107,12 @@ def sequence(*parts):
     )
 
 
-def room(seconds, *walks):
+def room(seconds, *walks, grey=200):
     """A fixed camera's pictures of 480 x 240, in which blocks of 50 x 80 go from left to right.
 
     A walk is a colour, its first and last second, and its first and last x. It keeps to y = 100.
     """
-    pictures = np.full((round(RATE * seconds), 240, 480, 3), 200, np.uint8)
+    pictures = np.full((round(RATE * seconds), 240, 480, 3), grey, np.uint8)
     for colour, start, end, first, last in walks:
         numbers = range(round(RATE * start), round(RATE * end))
         for number, x in zip(

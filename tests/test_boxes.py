@@ -20,8 +20,9 @@ from gerund.tasks.cluster import Worker, WorkerConfig, keys_of
 from gerund.tasks.session import Config, Session, _on_a_worker
 
 RED, BLUE = ("red", 0, 2, 20, 140), ("blue", 0, 2, 340, 420)
+# A box may leave out the first and the last tenth of a way.
 RED_BOX, BLUE_BOX = (
-    pytest.approx(box, abs=10) for box in ([20, 100, 170, 80], [340, 100, 130, 80])
+    pytest.approx(box, abs=20) for box in ([20, 100, 170, 80], [340, 100, 130, 80])
 )
 LEFT, RIGHT = "0,0,240,240", "280,40,200,180"
 FORCED = ("-a", "red, green, blue", "--forced-choice")

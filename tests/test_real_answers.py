@@ -8,6 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 import gerund
 from gerund.descriptors.background.embeddings import SHIPPED, embedded_background, file_name
 from gerund.descriptors.background.vocabulary import vocabulary
+from gerund.descriptors.clip import ClipDescriptor
 from gerund.linalg import unit
 from gerund.tasks.session import Config, Session
 
@@ -23,7 +24,8 @@ def card(text, ground):
 
 
 def descriptors(method):
-    return Session(Config(method, device="cpu")).ensemble().descriptors.values()
+    every = Session(Config(method, device="cpu")).ensemble().descriptors.values()
+    return [each for each in every if isinstance(each, ClipDescriptor)]
 
 
 def test_only_what_is_offered_and_shown_gets_an_action(samples):

@@ -97,7 +97,8 @@ def _bounds(steps: Array) -> Array:
 def measured(steps: Array, size: tuple[int, int], region: Region | None) -> Subject:
     """`size` is that of the region, if there is one."""
     cores = np.array([np.median(steps[b] - steps[a]) for a, b in (_EDGES[::2], _EDGES[1::2])])
-    extents = cores * size / (1 - 2 * OUTLIERS)
+    # Each edge was rounded outwards to a track's pixel.
+    extents = (cores - 1 / SIDE).clip(min=0) * size / (1 - 2 * OUTLIERS)
     corners = _usual_bounds(steps).reshape(2, 2) * size
     # The box gets back what the outliers held, and is large enough to be given as a region.
     sides = np.minimum(np.maximum(np.ptp(corners, axis=0) + 2 * OUTLIERS * extents, MIN_SIDE), size)
