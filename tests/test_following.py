@@ -28,7 +28,7 @@ def test_a_small_subject_is_named_where_the_whole_picture_hides_it(recognizer):
     assert prediction.box == pytest.approx((20, 100, 130, 80), abs=20)
 
 
-@pytest.mark.parametrize("start", [1.9, 4.3, 19.6])
+@pytest.mark.parametrize("start", [2, 4.3, 19.6])
 def test_a_segment_starts_and_ends_with_the_motion(recognizer, start):
     frames = room(23, ("green", start, start + 1.2, 20, 100), grey=100)
 
