@@ -3,7 +3,9 @@
 The videos that it makes from the clips are kept in a folder of your choice.
 """
 
+import csv
 import logging
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
@@ -17,10 +19,12 @@ import gerund
 Figures = Iterator[tuple[str, str]]
 
 _OPPOSITES = ("sitting down", "standing up")
+_TIMED = 15  # clips of each set, or a few more
 
 
 def main() -> None:
-    parts = {each.__name__: each for each in (naming, direction, alarms, events, encoding)}
+    every = naming, direction, alarms, events, encoding, searching, timing
+    parts = {each.__name__: each for each in every}
     parser = clip_sets.arguments(__doc__)
     parser.add_argument("folder", type=Path, help="for the videos that are made")
     parser.add_argument("--methods", nargs="*", default=["default", "best", "fast"])
@@ -85,6 +89,38 @@ def encoding(data: Path, method: str, folder: Path) -> Figures:
     for kind, is_forced in (("answer", False), ("forced choice", True)):
         both = (answers(own, clips.actions, method, is_forced) for own in (clips.videos, again))
         yield f"ut-interaction encoded again: the same {kind}", f"{agreement(*both):.0f}"
+
+
+def searching(data: Path, method: str, folder: Path) -> Figures:
+    with (data / "cameras" / "urfd.csv").open(encoding="utf-8") as file:
+        falls = {Path(row["path"]).name: row for row in csv.DictReader(file) if row["start"]}
+    hits = gerund.search("a person falling", data / "cameras" / "urfd", method, top=len(falls))
+    found = {
+        hit.video
+        for hit in hits
+        if (fall := falls.get(Path(hit.video).name))
+        and max(hit.start, float(fall["start"])) < min(hit.end, float(fall["end"]))
+    }
+    yield f"`search` in urfd: falls among the first {len(falls)} hits", f"{len(found)}"
+    clips, shares = load_camera(data, "arid"), []
+    for action in clips.actions:
+        own = {str(v) for v, label in zip(clips.videos, clips.labels, strict=True) if label == action}
+        shares.append(fmean(h.video in own for h in gerund.search(action, clips.folder, method)))
+    yield "`search` in arid: precision of the first 10 hits", f"{100 * fmean(shares):.0f}"
+
+
+def timing(data: Path, method: str, folder: Path) -> Figures:
+    """With the models loaded and nothing stored. The methods take turns, set by set."""
+    sets = {name: load_camera(data, name).videos for name in (*TRIMMED, FIGHTS)}
+    web = clip_sets.load(data, "kinetics400").videos
+    with gerund.Recognizer(_OPPOSITES) as sorter:
+        sets["kinetics400, no box"] = [p.video for p in sorter.label_many(web) if not p.box]
+    with gerund.Recognizer(_OPPOSITES, method, cache=False) as recognizer:
+        recognizer.label(web[0])
+        for name, videos in sets.items():
+            some, start = videos[:: max(len(videos) // _TIMED, 1)], time.perf_counter()
+            count = len([*recognizer.label_many(some)])
+            yield f"{name}: ms per clip", f"{1000 * (time.perf_counter() - start) / count:.0f}"
 
 
 def answers(

@@ -259,7 +259,6 @@ def test_the_command_counts_and_prints_every_format(command, labelled, tiny, tin
     [
         ("default", ["appearance", "motion", "without change"]),
         ("appearance+change", ["appearance"]),
-        ("change", []),
     ],
 )
 def test_a_correction_is_measured_by_leaving_it_out(evaluate, labelled, method, parts):

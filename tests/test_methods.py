@@ -41,6 +41,7 @@ def test_a_sum_is_read_with_its_weights(thousandths, gap):
         ("-1*motion", "unknown method"),
         ("0*motion", "weight"),
         ("motion+motion", "twice"),
+        ("change", "only corrects"),
     ],
 )
 def test_a_bad_method_gets_its_cause(method, cause):

@@ -143,6 +143,9 @@ def parse_method(
         )
         if not terms:
             raise UsageError(f"the method {method!r} reads English only; use default or fast")
+    if all(term.is_correction for term in terms):
+        name = terms[0].descriptor
+        raise UsageError(f"{name} only corrects other descriptors; use appearance+{name}")
     return Method(terms, any(part.follows_authors for part in parts))
 
 
@@ -157,7 +160,7 @@ def _parse_part(text: str, method: str, known: Mapping[str, Method]) -> Method:
 
 
 def model_choices(method: Method, chosen: Mapping[str, File]) -> Mapping[str, File]:
-    """By role, the models that take the index of the default ones."""
+    """By role, the models that take the place of the default ones."""
     roles = dict.fromkeys(r.name for each in DESCRIPTORS.values() for r in each.capabilities.roles)
     for name in chosen:
         if name not in roles:
