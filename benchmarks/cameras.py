@@ -104,7 +104,9 @@ def searching(data: Path, method: str, folder: Path) -> Figures:
     yield f"`search` in urfd: falls among the first {len(falls)} hits", f"{len(found)}"
     clips, shares = load_camera(data, "arid"), []
     for action in clips.actions:
-        own = {str(v) for v, label in zip(clips.videos, clips.labels, strict=True) if label == action}
+        own = {
+            str(v) for v, label in zip(clips.videos, clips.labels, strict=True) if label == action
+        }
         shares.append(fmean(h.video in own for h in gerund.search(action, clips.folder, method)))
     yield "`search` in arid: precision of the first 10 hits", f"{100 * fmean(shares):.0f}"
 

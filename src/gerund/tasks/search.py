@@ -64,11 +64,11 @@ class Query:
         self.movement, self.unread = None, []
         if fitted.movement_head:
             name, movements = fitted.movement_head
-            if movements.is_movement[0] or len(fitted.method.terms) == 1:
+            if movements.is_movement[0]:
                 self.movement = name
             else:  # Its vectors are large, and say little about any other query.
                 self.unread, fitted = [name], fitted.only({*fitted.method.names} - {name})
-        terms = [t for t in fitted.method.terms if not t.is_correction] or fitted.method.terms
+        terms = [t for t in fitted.method.terms if not t.is_correction]
         self._fitted, total = fitted, sum(term.weight for term in terms)
         self._shares = {term.descriptor: term.weight / total for term in fitted.method.terms}
         leads = {
