@@ -18,8 +18,8 @@ from gerund.video.transforms import brightened, median_frame
 
 RATE = 10
 SIDE = 96
-OUTLIERS = 0.1
-"""The share of a subject's pixels that lies beyond each edge, so that a crowd's core is found."""
+OUTLIERS = 0.03
+"""The share of a subject's pixels that lies beyond each edge. With more, crops cut people off."""
 
 _MEDIAN_FRAMES = 7
 _LEAST_CHANGE, _NOISE_RATIO = 12, 7  # of 255, or so many times the median change
@@ -28,7 +28,6 @@ _UNLIKE, _MOVING_SHARE, _CUT_SHARE = 16, 0.25, 0.5
 _DARK, _DIM, _LIFTED = 0.12, 0.2, 0.35  # mean brightness
 _BLURRED, _LAG = 5, 5  # pixels, and frames
 _SLOWEST_STEP = 0.21  # seconds between frames, beyond which speeds cannot be measured
-_EMPTY = 0.03  # of the busiest stripe's motion
 _BLOCKS = 12
 _HEADER = 4
 
@@ -131,7 +130,7 @@ def _track(batch: FrameBatch) -> Floats:
     return np.concatenate([[1], moving[1:], blocks, *steps], dtype=np.float32)
 
 
-TRACK = FrameExtractor("track2", _frames, _track, takes_batch=True)
+TRACK = FrameExtractor("track1", _frames, _track, takes_batch=True)
 
 
 def _shifted(picture: Array) -> Array:
@@ -155,7 +154,7 @@ def _apart(counts: Array, size: tuple[int, int]) -> Iterator[tuple[slice, slice]
         cell = waiting.pop()
         for axis in (1, 0):
             profile = counts[cell].sum(axis=1 - axis)
-            filled = np.flatnonzero(profile > _EMPTY * profile.max()) + cell[axis].start
+            filled = np.flatnonzero(profile > OUTLIERS * profile.max()) + cell[axis].start
             if len(filled) < 2:
                 continue
             gap = int(np.diff(filled).argmax())
