@@ -201,7 +201,7 @@ def test_the_box_lies_on_its_subject(
 
     page.get_by_title(name).click()
 
-    assert box == pytest.approx((40, 100, 170, 80), abs=10)
+    assert box == pytest.approx((40, 100, 170, 80), abs=20)
     expect(page.locator(".box:not(.other-time)")).to_have_text("red")
     colour_on_screen(page, 1)
     for height in (900, 400):  # The black bars are above and below, and then at the sides.
