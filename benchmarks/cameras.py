@@ -115,7 +115,7 @@ def timing(data: Path, method: str, folder: Path) -> Figures:
     """With the models loaded and nothing stored. The methods take turns, set by set."""
     sets = {name: load_camera(data, name).videos for name in (*TRIMMED, FIGHTS)}
     web = clip_sets.load(data, "kinetics400").videos
-    with gerund.Recognizer(_OPPOSITES) as sorter:
+    with gerund.Recognizer(_OPPOSITES, forced_choice=True) as sorter:
         sets["kinetics400, no box"] = [p.video for p in sorter.label_many(web) if not p.box]
     with gerund.Recognizer(_OPPOSITES, method, cache=False) as recognizer:
         recognizer.label(web[0])
