@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from footage import COLOURS, RATE, room, write
+from footage import COLOURS, RATE, plain, room, write
 from scenes import crossing, filmed, panning
 
 from gerund.models.encoders import DualEncoder
@@ -121,3 +121,11 @@ def test_a_clip_played_backwards_gets_the_opposite_action(recognizer):
         "approaching",
         "walking away",
     ]
+
+
+def test_a_boundary_lies_on_the_cut_that_ends_a_fixed_shot(recognizer):
+    frames = np.concatenate([plain("red", 260), plain("blue", 240)])
+
+    first, second = recognizer().timeline(frames)
+
+    assert (first.end, second.start) == pytest.approx((10.4, 10.4), abs=0.05)

@@ -249,7 +249,9 @@ def _proposed(windows: Iterator[Tracked]) -> Iterator[list[_Look]]:
             start = looks[-1].span.end_ms
             held = [each for each in held if each.span.end_ms > start]
     if held and start is not None:
-        yield _looks(held, start)
+        *looks, last = _looks(held, start)
+        # The tracks end here, and the action may not: the next window may hold the true cut.
+        yield [*looks, replace(last, ends_naturally=False)]
 
 
 def _looks(held: Sequence[Tracked], start_ms: int) -> list[_Look]:
