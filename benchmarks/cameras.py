@@ -12,9 +12,10 @@ from statistics import fmean
 
 import clip_sets
 from clip_sets import FIGHTS, TRIMMED, UNTRIMMED, load_camera, print_heading, print_row
-from joined_videos import encoded_again
+from joined_videos import encoded_again, with_a_swaying_patch, write
 
 import gerund
+from gerund.descriptors.background.verbs import Manner, manner_of
 
 Figures = Iterator[tuple[str, str]]
 
@@ -23,7 +24,7 @@ _TIMED = 15  # clips of each set, or a few more
 
 
 def main() -> None:
-    every = naming, direction, alarms, events, encoding, searching, timing
+    every = naming, direction, alarms, events, encoding, poses, searching, timing
     parts = {each.__name__: each for each in every}
     parser = clip_sets.arguments(__doc__)
     parser.add_argument("folder", type=Path, help="for the videos that are made")
@@ -89,6 +90,22 @@ def encoding(data: Path, method: str, folder: Path) -> Figures:
     for kind, is_forced in (("answer", False), ("forced choice", True)):
         both = (answers(own, clips.actions, method, is_forced) for own in (clips.videos, again))
         yield f"ut-interaction encoded again: the same {kind}", f"{agreement(*both):.0f}"
+
+
+def poses(data: Path, method: str, folder: Path) -> Figures:
+    """Stills stand for held poses. Each is shown for 2 s, while a small part of it moves."""
+    clips = clip_sets.load(data, "ucf101-stills")
+    stills = dict(zip(clips.labels, clips.videos, strict=True))
+    labels = [each for each in stills if not (manner_of(each) or Manner()).is_movement][::3]
+    for place, (x, y) in {"in its middle": (205, 145), "in a corner": (20, 270)}.items():
+        videos = [
+            write(with_a_swaying_patch(stills[label], x, y), folder / f"pose-{x}-{label}.mp4")
+            for label in labels
+        ]
+        alone = [answers([v], [label], method)[0] for v, label in zip(videos, labels, strict=True)]
+        both = alone, answers(videos, clips.actions, method, True)
+        figures = " / ".join(f"{agreement(each, labels):.0f}" for each in both)
+        yield f"A still with motion {place}: named when offered alone / top-1", figures
 
 
 def searching(data: Path, method: str, folder: Path) -> Figures:

@@ -105,3 +105,14 @@ def in_a_scene(
         if share:
             part[:] = share * inset + (1 - share) * part
         yield picture
+
+
+def with_a_swaying_patch(still: Path, x: int, y: int, side: int = 70) -> Iterator[np.ndarray]:
+    """The patch is the picture's own middle, so it is never blank."""
+    (picture, *_) = pictures_of(still, WIDTH, HEIGHT)
+    top, left = (HEIGHT - side) // 2, (WIDTH - side) // 2
+    for number in range(2 * RATE):
+        frame, by = picture.copy(), round(10 * np.sin(number / 3))
+        swayed = np.roll(picture, (by, by), (0, 1))[top:, left:]
+        frame[y : y + side, x : x + side] = swayed[:side, :side]
+        yield frame

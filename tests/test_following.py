@@ -129,3 +129,14 @@ def test_a_boundary_lies_on_the_cut_that_ends_a_fixed_shot(recognizer):
     first, second = recognizer().timeline(frames)
 
     assert (first.end, second.start) == pytest.approx((10.4, 10.4), abs=0.05)
+
+
+def test_a_pose_is_still_seen_while_something_else_moves(recognizer):
+    frames = np.full((50, 240, 480, 3), COLOURS["red"], np.uint8)
+    frames[:, :, 300:] = room(2, ("blue", 0, 2, 340, 400), grey=0)[:, :, 300:]
+    watcher = recognizer("red", strictness=0.2)
+
+    prediction, (segment,) = watcher.label(frames), watcher.timeline(frames)
+
+    assert (prediction.action, prediction.box, segment.box) == ("red", None, None)
+    assert recognizer("running red", strictness=0.2).label(frames).action is None

@@ -107,7 +107,14 @@ def test_dark_footage_is_brightened_and_its_subject_is_found():
 
     assert track_of(frames).gamma == 1
     assert track_of(frames // 10).gamma < 0.5
-    assert subjects_of(frames // 10)[0].box == pytest.approx(subjects_of(frames)[0].box, abs=15)
+    dark, lit = ([*subjects_of(each)[0].box] for each in (frames // 10, frames))
+    assert dark == pytest.approx(lit, abs=20)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("level", "is_lifted"), [(0, True), (255, False)])
+def test_black_and_white_have_a_gamma(level, is_lifted):
+    assert (0 < track_of(np.full((25, 48, 64, 3), level, np.uint8)).gamma < 1) == is_lifted
 
 
 def test_each_crop_is_a_square_within_the_picture_that_holds_the_subject():

@@ -101,6 +101,8 @@ class SeenSubject:
     """These two are None where the video as a whole gave it."""
     travel: float
     """How fast it crossed the picture, in its own heights a second."""
+    gave_answer: bool = True
+    """It is false where the answer is a pose that the still scene shows."""
 
 
 @dataclass(frozen=True, slots=True)

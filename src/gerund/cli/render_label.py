@@ -192,6 +192,9 @@ def _subject_text(subject: SeenSubject) -> str:
         when = f" from {time_text(subject.start)} to {time_text(subject.end)}"
     if subject.box is None:
         return f"The camera is fixed, and nothing moved{when}."
+    if not subject.gave_answer:
+        moved = f"what moved within {Region(*subject.box)}{when}"
+        return f"The camera is fixed. The answer comes from the still scene, and not from {moved}."
     speed = round(subject.travel, 1)
     how = f"travelled {speed} times its own height a second" if speed else "stayed in one place"
     return f"The camera is fixed. Something moved within {Region(*subject.box)}{when}, and {how}."

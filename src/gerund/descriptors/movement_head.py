@@ -58,6 +58,11 @@ class Changes(NamedTuple):
         fixed, moving, *measures = ends.T
         return cls(frames.reshape(len(rows), 4, -1), fixed > 0.5, moving > 0.5, *measures)
 
+    def of_scenes(self) -> Floats:
+        """The pooled values of spans that show only the scenes, in which nothing moves."""
+        still = np.tile(np.array(self.measures(Subject()), np.float32), (len(self.frames), 1))
+        return np.hstack([np.tile(self.frames[:, 3], 4), still])
+
 
 @dataclass(frozen=True)
 class MovementHead:

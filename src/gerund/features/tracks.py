@@ -79,7 +79,7 @@ def least_crop(size: tuple[int, int]) -> float:
 
 def gamma_for(frames: Pixels) -> float:
     """It grows stronger little by little, so that two like videos are never treated unalike."""
-    mean = max(float(frames.mean()) / 255, 0.02)
+    mean = np.clip(frames.mean() / 255, 0.02, _DIM)
     full = np.log(_LIFTED) / np.log(mean)
     return round(20 * float(np.interp(mean, [_DARK, _DIM], [full, 1]))) / 20
 

@@ -40,8 +40,10 @@ from gerund.scoring.open_set import (
     presence_log_odds,
 )
 from gerund.scoring.pooling import Pooled
+from gerund.video.sampling import Region
 
 _WINDOWS_AT_ONCE = 256
+_SCENE_ALONE = np.log(10)
 
 
 class StandIns(NamedTuple):
@@ -118,6 +120,17 @@ class Classifier:
     def open_set_reader(self) -> OpenSetReader:
         return OpenSetReader(self.fitted)
 
+    @cached_property
+    def for_scenes(self) -> "Classifier | None":
+        """Has the descriptors that see a fixed camera's scene, if an action may show in that."""
+        fitted = self.fitted
+        if not fitted.movement_head or fitted.movement_head[1].is_movement.all():
+            return None
+        name, _ = fitted.movement_head
+        keys = {n: [e.key for e in fitted.descriptors[n].extractors] for n in [*fitted.heads, name]}
+        members = [each for each in keys if keys[each] == keys[name]]
+        return Classifier(fitted.only(members)) if len(members) > 1 else None
+
 
 @dataclass(frozen=True)
 class Probabilities:
@@ -143,13 +156,35 @@ class Probabilities:
         fitted = self._classifier.fitted
         if not (fitted.movement_head and fitted.method.open_set_members):
             return None
-        name, head = fitted.movement_head
-        if not (
-            head.is_movement.any()
-            and (changes := Changes.of(self.pooled.values[name])).is_fixed.any()
-        ):
+        _, head = fitted.movement_head
+        if not (head.is_movement.any() and self._changes.is_fixed.any()):
             return None
-        return MovementGate(head, changes, self._classifier.open_set_reader, self.pooled)
+        return MovementGate(head, self._changes, self._classifier.open_set_reader, self.pooled)
+
+    @cached_property
+    def scene(self) -> "Probabilities | None":
+        """Of each video's scene alone, if any has a subject that may have drawn the models away."""
+        classifier = self._classifier.for_scenes
+        if classifier is None or not self._changes.has_subject.any():
+            return None
+        vectors, terms = unit(self._changes.frames[:, 3]), classifier.fitted.method.terms
+        stills = self._changes.of_scenes()
+        values = {t.descriptor: [*(stills if t.is_correction else vectors)] for t in terms}
+        return classifier.predict_proba(Pooled(values))
+
+    @cached_property
+    def is_from_scene(self) -> Array:
+        """Videos x actions: whether the subject has next to no part in the probability."""
+        return np.asarray(self._scene_log_probs[:, :-1] - self._subject_leads > _SCENE_ALONE)
+
+    def box(self, video: int, action: int) -> Region | None:
+        """That of the window and subject that show the action best, unless the scene shows it."""
+        if windows := self.pooled.windows.get(video):
+            best = int(self.window_probs[video][:, action].argmax())
+            if windows.pooled.boxes[best] is None:
+                return None
+            return self._classifier.predict_proba(windows.pooled.take([best])).box(0, action)
+        return None if self.is_from_scene[video, action] else self.pooled.boxes[video]
 
     @cached_property
     def window_probs(self) -> dict[int, Array]:
@@ -193,6 +228,8 @@ class Probabilities:
             odds = np.where(np.outer(gate.changes.is_fixed, gate.head.is_movement), own, odds)
         probs = sigmoid(odds + self.logit_offsets)
         whole = probs.clip(self.whole_probs, self._whole_presence[:, np.newaxis])
+        if self.scene:
+            whole = np.maximum(whole, self.scene.multilabel_probs * self._may_be_in_scene)
         (head, *_), best = self._classifier.fitted.heads.values(), whole.max(axis=1, keepdims=True)
         whole = np.where(head.broader_than(whole.argmax(axis=1)), best, whole)
         return _with_parts(whole, self.window_multilabel_probs)
@@ -206,6 +243,41 @@ class Probabilities:
     @cached_property
     def logits(self) -> Array:
         """From the names alone: of each action, and last of "none of these", which is 0."""
+        leads = self._subject_leads + (self._scene_offsets if self.scene else 0)
+        return np.column_stack([leads, np.zeros(len(leads))])
+
+    @cached_property
+    def _scene_offsets(self) -> Array:
+        """What the scene adds to each action's lead over "none of these".
+
+        A close-up of a curtain or a cat leaves out whoever sleeps beside it. So where the subject
+        shows none of the actions, the scene is asked, as if nothing moved in it.
+        """
+        leads, taken = self._subject_leads, self._scene_log_probs
+        return np.asarray(np.logaddexp(leads, taken[:, :-1]) - taken[:, -1:] - leads)
+
+    @cached_property
+    def _scene_log_probs(self) -> Array:
+        """The last is of "none of these", which is certain where the scene is not asked."""
+        own = np.full_like(self._subject_leads, -np.inf)
+        if self.scene:
+            own = np.where(self._may_be_in_scene, self.scene.logits[:, :-1], own)
+        return log_softmax(np.column_stack([own, np.zeros(len(own))]))
+
+    @cached_property
+    def _may_be_in_scene(self) -> Array:
+        assert self._classifier.fitted.movement_head
+        _, head = self._classifier.fitted.movement_head
+        return np.outer(self._changes.has_subject, ~head.is_movement)
+
+    @cached_property
+    def _changes(self) -> Changes:
+        assert self._classifier.fitted.movement_head
+        name, _ = self._classifier.fitted.movement_head
+        return Changes.of(self.pooled.values[name])
+
+    @cached_property
+    def _subject_leads(self) -> Array:
         calibration, shape = self._classifier.calibration, self._log_closed_set.shape
         odds = presence_log_odds(calibration, self.open_set, shape)
         if gate := self.movement_gate:
@@ -215,7 +287,7 @@ class Probabilities:
             kept = self.open_set._replace(offered=None, activity=None)
             moved = presence_log_odds(calibration, kept, shape, own[np.arange(len(own)), answers])
             odds = np.where(gate.applies(answers), moved, odds)
-        return np.column_stack([self._log_closed_set + odds[:, np.newaxis], np.zeros(len(odds))])
+        return np.asarray(self._log_closed_set + odds[:, np.newaxis])
 
     @cached_property
     def helped_logits(self) -> Array:
@@ -255,9 +327,10 @@ class Probabilities:
 
     @cached_property
     def _whole_closed_set(self) -> Array:
+        logits = self._log_closed_set + (self._scene_offsets if self.scene else 0)
         if self._classifier.adapter is None:
-            return np.asarray(np.exp(self._log_closed_set) * (self.fused.scores > 0))
-        return softmax(self._log_closed_set + self.logit_offsets)
+            return np.asarray(softmax(logits) * (self.fused.scores > 0))
+        return softmax(logits + self.logit_offsets)
 
     @cached_property
     def _whole_presence(self) -> Array:

@@ -1,6 +1,7 @@
 """Says why an answer was given: what decided it, and apart from that, what else was seen."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -34,10 +35,15 @@ def explain(
     by_field = zip(*found, video.context or Evidence(), strict=True)
     evidence = Evidence._make(tuple(chain(*each)) for each in by_field)
     has_background = is_none and fitted.method.open_set_members
+    decider, deciding = classifier, predicted
+    is_from_scene = not is_none and predicted.is_from_scene[0, answer]
+    if is_from_scene and classifier.for_scenes and predicted.scene:
+        decider, deciding = classifier.for_scenes, predicted.scene
+    subject = _subject(fitted, predicted.pooled, span)
     return Explanation(
         Decision(
             fitted.actions.names[answer] if closed_set.any() else None,
-            tuple(_parts(fitted, predicted, answer)),
+            tuple(_parts(decider.fitted, deciding, answer)),
             evidence.objects,
             evidence.captions,
             rounded(predicted.logit_offsets[0, answer]) if classifier.adapter else None,
@@ -46,7 +52,7 @@ def explain(
         tuple(classifier.open_set_reader.strongest_negatives(predicted.pooled, _NEGATIVES))
         if has_background
         else (),
-        _subject(fitted, predicted.pooled, span),
+        subject and replace(subject, gave_answer=not is_from_scene),
     )
 
 

@@ -15,7 +15,6 @@ from gerund.scoring.classifier import Classifier, Probabilities
 from gerund.scoring.decision import Answers, DecisionRule
 from gerund.scoring.explain import explain
 from gerund.scoring.pooling import Pooled, PooledVideo
-from gerund.video.sampling import Region
 
 _CELLS_AT_ONCE, MOST_AT_ONCE = 500_000, 256
 
@@ -66,7 +65,7 @@ class Labeller:
                 explanation=self._explanation(video, action, score) if video.context else None,
                 present=self._present(predicted, answers, i),
                 seen=video.seen if self.is_sampled and video.info else None,
-                box=None if action == NONE else _box(predicted, i, action),
+                box=None if action == NONE else predicted.box(i, action),
             )
 
     def _present(
@@ -105,10 +104,3 @@ class Labeller:
         ]:
             warnings.append(f"it has no captions in {', '.join(lacking)}")
         return "; ".join(warnings) or None
-
-
-def _box(predicted: Probabilities, video: int, action: int) -> Region | None:
-    """That of the window and subject that show the action best."""
-    if windows := predicted.pooled.windows.get(video):
-        return windows.pooled.boxes[int(predicted.window_probs[video][:, action].argmax())]
-    return predicted.pooled.boxes[video]

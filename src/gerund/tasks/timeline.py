@@ -38,15 +38,16 @@ class _Places:
     """Where the subjects were, so that a segment gets its box once it is settled."""
 
     def __init__(self) -> None:
-        self._windows: list[tuple[Span, list[Region | None], Array | None]] = []
+        self._windows: list[tuple[Span, list[Region | None], Array]] = []
 
-    def add(self, pooled: PooledWindows, probs: Array) -> None:
+    def add(self, pooled: PooledWindows, probs: Array, is_from_scene: Array) -> None:
         for span, group in groupby(range(len(probs)), pooled.spans.__getitem__):
             rows = [*group]
             boxes = [pooled.pooled.boxes[row] for row in rows]
-            if any(boxes):  # With several, it is noted which one shows each action best.
-                best = probs[rows].argmax(axis=0).astype(np.int8) if len(rows) > 1 else None
-                self._windows.append((span, boxes, best))
+            if any(boxes):  # It is noted which one shows each action best, or that the scene does.
+                best = probs[rows].argmax(axis=0).astype(np.int8)
+                best[is_from_scene[rows][best, np.arange(len(best))]] = -1
+                self._windows.append((span, [*boxes, None], best))
 
     def box(self, run: StateRun) -> Region | None:
         first, last = (
@@ -54,7 +55,7 @@ class _Places:
             for time in (run.start, run.end)
         )
         within = self._windows[first:last]
-        return enclosing(boxes[0 if best is None else best[run.state]] for _, boxes, best in within)
+        return enclosing(boxes[best[run.state]] for _, boxes, best in within)
 
 
 @dataclass(frozen=True)
@@ -110,10 +111,10 @@ class TimelineBuilder:
                     error = each.error
                     break
                 batch, pooled = each
-                probs = self._probs(pooled)
+                probs, is_from_scene = self._probs(pooled)
                 seen = {each.span: each for each in windows_of(pooled, probs, self.rule)}
                 scored = [seen.get(span) or Window(span, (), None) for span in batch.windows]
-                places.add(pooled, probs)
+                places.add(pooled, probs, is_from_scene)
                 runs = segmenter.add(scored) + (segmenter.finish() if batch.is_last else [])
                 new_seconds = [*self._seconds(batch, scored)] if self.per_second else []
                 new_segments = [self._segment(video, run, places.box(run)) for run in runs]
@@ -126,11 +127,13 @@ class TimelineBuilder:
         duration, warning = batch.info.duration, batch.info.warning
         yield Timeline(video, self._names, (*segments,), duration, (*seconds,), warning, error)
 
-    def _probs(self, windows: PooledWindows) -> Array:
+    def _probs(self, windows: PooledWindows) -> tuple[Array, Array]:
+        """With whether each came from the scene."""
         if not windows.spans:
-            return np.zeros((0, len(self._names)))
+            return np.zeros((0, len(self._names))), np.zeros((0, len(self._names)), bool)
         predicted, rule = self.classifier.predict_proba(windows.pooled), self.rule
-        return predicted.multilabel_probs if rule.is_multi_label else rule.answers(predicted).probs
+        probs = predicted.multilabel_probs if rule.is_multi_label else rule.answers(predicted).probs
+        return probs, predicted.is_from_scene
 
     def _segment(self, video: str | None, run: StateRun, box: Region | None) -> Segment:
         action, score = self._names[run.state], round(run.prob, 4)

@@ -62,9 +62,10 @@ function reasons({ error, explanation }) {
   ].filter(Boolean);
 }
 
-function aboutSubject({ box, start, end, travel }) {
+function aboutSubject({ box, start, end, travel, gave_answer }) {
   const when = start === null ? "" : ` from ${clock(start)} to ${clock(Math.ceil(end))}`;
   if (!box) return `The camera is fixed, and nothing moved${when}.`;
+  if (!gave_answer) return `The camera is fixed. The answer comes from the still scene, and not from what moved within ${box}${when}.`;
   const speed = Number(travel.toFixed(1));
   const how = speed ? `travelled ${speed} times its own height a second` : "stayed in one place";
   return `The camera is fixed. Something moved within ${box}${when}, and ${how}.`;
