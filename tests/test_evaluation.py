@@ -276,3 +276,12 @@ def test_the_sum_without_the_correction_lacks_what_it_knows(evaluate, tmp_path):
     results = evaluate(tmp_path, ["red, running", "red, sleeping"]).results
 
     assert (results[0].top1, results[-1].top1) == (100, 0)
+
+
+def test_each_sum_of_best_has_a_figure_without_the_taught_model(tiny, labelled):
+    models = tiny | {"detail": tiny["appearance"]}
+
+    results = gerund.evaluate(labelled, method="best", models=models, engine="torch").results
+
+    bases = {each.method: each.zero_shot_basis for each in results}
+    assert bases["best"] == bases["without change"] == "without motion"

@@ -81,8 +81,8 @@ class MethodUnderTest:
     ) -> list[Trial]:
         """The whole method first. With a rule, it is also scored as `label` answers."""
         shown = [self._all, *self._parts]
-        untaught = tuple(name for name in self._all if name not in self._taught)
-        runs: dict[Members, list[Run]] = {each: [] for each in [*shown, untaught] if each}
+        untaught = map(self._untaught, shown)
+        runs: dict[Members, list[Run]] = {each: [] for each in [*shown, *untaught] if each}
         actions = self.ensemble.keep_sentences(self._actions, settings)
         draws = protocol.draw(actions, set(self._videos.labels.tolist()), settings.seed)
         predictions = []
@@ -150,11 +150,16 @@ class MethodUnderTest:
         taught = [self._taught[name][action] for name in members if name in self._taught]
         return False if True in taught else None if None in taught else True
 
+    def _untaught(self, members: Members) -> Members:
+        """It is empty if nothing is left that could answer."""
+        left = self.ensemble.method.only({*members} - {*self._taught})
+        return () if all(term.is_correction for term in left.terms) else tuple(left.names)
+
     def _strictly(
         self, members: Members, runs: dict[Members, list[Run]]
     ) -> tuple[float | None, str | None]:
         """Top-1 without the taught descriptors or, if none is left, without the taught classes."""
-        if untaught := tuple(name for name in members if name not in self._taught):
+        if untaught := self._untaught(members):
             return figures(runs[untaught])["top1"], f"without {', '.join(self._taught)}"
         unseen = [i for i in range(len(self._actions.names)) if self._is_unseen(members, i)]
         cut = [part for run in runs[members] if len((part := run.of_classes(unseen)).videos)]
