@@ -10,16 +10,25 @@ from clip_sets import SETS, print_heading, print_row
 from processes import apart, empty_store, peak_and_seconds
 
 import gerund
+from gerund.descriptors.movement_head import Changes
 from gerund.features.extractor import WHOLE
+from gerund.features.subjects import Subject
 from gerund.linalg import unit
 from gerund.tasks.search_index import SHARD_WINDOWS, Shard, VectorIndex
 from gerund.tasks.session import Config, Session
 from gerund.video.identity import Stamp
-from gerund.video.sampling import window_count
+from gerund.video.sampling import Span, windows
 from gerund.video.source import VideoInfo
 
 TOP, SIZES = 4, {"appearance": 768, "motion": 512}
 VECTOR_SIZE = sum(SIZES.values())
+SUBJECT = Subject(0, 0, 100, 100, travel=1, speed=0.5, abruptness=2)
+QUERIES = (
+    ("new", "surfing"),
+    ("new", "cooking"),
+    ("new, a movement", "a dog running"),
+    ("asked before", "surfing"),
+)
 
 
 def main() -> None:
@@ -53,11 +62,9 @@ def report_speed() -> None:
     for videos, seconds in ((10, 3600), (100, 3600), (6000, 60)):
         with empty_store() as cache:
             apart(fill_store, folder := cache / "videos", videos, seconds)
-            for turn, query in enumerate(("surfing", "cooking", "a dog running", "surfing")):
+            for kind, query in QUERIES:
                 figures = peak_and_seconds("search", query, folder)
-                print_row(
-                    f"{videos:,} x {seconds} s", "new" if turn < 3 else "asked before", *figures
-                )
+                print_row(f"{videos:,} x {seconds} s", kind, *figures)
 
 
 def fill_store(folder: Path, videos: int, seconds: int) -> None:
@@ -70,9 +77,21 @@ def fill_store(folder: Path, videos: int, seconds: int) -> None:
             (file := folder / f"{number}.mp4").write_text("video")
             store.put_file(str(file), Stamp.of(str(file)), content := f"{number:032x}")
             store.put_info(content, VideoInfo(seconds))
-            vectors = unit(random.standard_normal((window_count(seconds), VECTOR_SIZE), np.float32))
-            for first in range(0, len(vectors), SHARD_WINDOWS):
-                index.put(content, Shard.of(first, vectors[first : first + SHARD_WINDOWS]))
+            spans = windows(seconds)
+            for first in range(0, len(spans), SHARD_WINDOWS):
+                index.put(
+                    content, random_shard(first, spans[first : first + SHARD_WINDOWS], random)
+                )
+
+
+def random_shard(first: int, spans: list[Span], random: np.random.Generator) -> Shard:
+    """A fixed camera's, with a subject in every window."""
+    vectors = unit(random.standard_normal((len(spans), VECTOR_SIZE), np.float32))
+    frames = unit(random.standard_normal((len(spans), 4, SIZES["appearance"]), np.float32))
+    measures = np.tile(Changes.measures(SUBJECT), (len(spans), 1))
+    changes = np.hstack([frames.reshape(len(spans), -1), measures]).astype(np.float16)
+    places = np.array([(*span, *SUBJECT.box) for span in spans])
+    return Shard.of(first, vectors, {"change": changes}, places)
 
 
 if __name__ == "__main__":
