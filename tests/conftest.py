@@ -16,11 +16,13 @@ import gerund
 from gerund.cli import app
 from gerund.files import partial_beside
 from gerund.messages import log
+from gerund.models.hub import configure_hub_client
 
 TESTS = Path(__file__).parent
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+configure_hub_client()  # The libraries that serve as references download through it too.
 
 
 def pytest_addoption(parser):

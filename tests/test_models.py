@@ -3,6 +3,10 @@ import json
 import math
 import os
 import shutil
+import subprocess
+import sys
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
 
 import pytest
 from filelock import FileLock
@@ -236,3 +240,29 @@ def test_an_abandoned_download_is_removed_and_a_running_one_is_not(tmp_path, mon
         hub._remove_abandoned_downloads("a/b")
 
     assert sorted(os.listdir(blobs)) == ["alive.2.incomplete", "whole"]
+
+
+def test_a_mirror_is_reached_with_a_timeout_of_years(tmp_path, monkeypatch):
+    class Mirror(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_response(200)
+            for header in {"X-Repo-Commit": "c" * 40, "ETag": "e", "Content-Length": "2"}.items():
+                self.send_header(*header)
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(b"{}")
+
+    fetch = (
+        "from gerund.models import hub; print(hub.settings_file('a/b', 'main', 'c').read_text())"
+    )
+    with HTTPServer(("127.0.0.1", 0), Mirror) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
+        for name in ("HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"):
+            monkeypatch.setenv(name, "1500000000")
+
+        assert subprocess.check_output([sys.executable, "-c", fetch], text=True) == "{}\n"
+        server.shutdown()

@@ -137,7 +137,7 @@ def test_a_model_that_cannot_be_had_is_one_line(watched, hub):
 
 def test_the_xet_client_reports_nothing():
     ask = "from hf_xet import XetConfig; print(XetConfig().get('telemetry.enabled'))"
-    silence = "from gerund.models import hub; hub.disable_hub_telemetry(); "
+    silence = "from gerund.models import hub; hub.configure_hub_client(); "
 
     said = [
         subprocess.check_output([sys.executable, "-c", before + ask], env={}, text=True).strip()

@@ -24,11 +24,13 @@ from gerund.models.spec import (
 )
 
 _ALSO_WANTED = (SENTENCEPIECE_FILE, WEIGHTS_INDEX, "model*.safetensors")
+# In seconds. Behind a mirror users set years, to mean "no limit", and that overflows `poll`.
+_LONGEST_WAIT = 24 * 3600
 
 
 def settings_file(hub_id: str, revision: str, file: str) -> Path:
     """A small file of a model, in a folder that is named after the commit."""
-    disable_hub_telemetry()
+    configure_hub_client()
     from huggingface_hub import hf_hub_download
 
     with _explained(hub_id):
@@ -62,7 +64,7 @@ def is_at_hand(model: Model) -> bool:
 
 
 def _downloaded(model: Model) -> Path | None:
-    disable_hub_telemetry()
+    configure_hub_client()
     config = _cached(model.source, CONFIG_FILE, model.revision)
     return config.parent if config and not missing_file(config.parent, model.kind) else None
 
@@ -90,7 +92,7 @@ def _remove_abandoned_downloads(hub_id: str) -> None:
 
 
 def _snapshot(model: Model) -> Path:
-    disable_hub_telemetry()
+    configure_hub_client()
     from huggingface_hub import hf_hub_download, snapshot_download
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
@@ -135,10 +137,13 @@ def disable_openvino_telemetry() -> None:
     sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
 
 
-def disable_hub_telemetry() -> None:
-    """The client may have read its variable already, and hf_xet reads only the environment."""
+def configure_hub_client() -> None:
+    """Turns its usage reports off, and keeps its timeouts to what a socket can wait for."""
+    # The client may have read its variable already, and hf_xet reads only the environment.
     os.environ["HF_XET_TELEMETRY_ENABLED"] = "0"
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     from huggingface_hub import constants
 
     constants.HF_HUB_DISABLE_TELEMETRY = True
+    for name in ("HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"):
+        setattr(constants, name, min(getattr(constants, name), _LONGEST_WAIT))

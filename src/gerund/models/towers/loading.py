@@ -9,7 +9,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from gerund.errors import ModelError, cause
-from gerund.models.hub import disable_hub_telemetry, model_folder
+from gerund.models.hub import configure_hub_client, model_folder
 from gerund.models.spec import WEIGHTS_FILE, Kind, Model, ModelSpec
 from gerund.models.towers.base import (
     FREE,
@@ -175,7 +175,7 @@ _LOADERS: dict[Kind, Callable[[Path, ModelSpec], Towers]] = {
 
 def load_towers(model: Model) -> Towers:
     """In fp32 on the CPU, from safetensors, with no code from the model's folder."""
-    disable_hub_telemetry()
+    configure_hub_client()
     folder = model_folder(model, "*")
     try:
         towers = _LOADERS[model.kind](folder, model.spec)
