@@ -74,7 +74,7 @@ def workspace(tmp_path, monkeypatch, tiny, tiny_paper, tiny_captioner):
         ModelSet, "_find", lambda kit, role: find(kit, role._replace(default=toys[role.name]))
     )
     monkeypatch.setattr(
-        "gerund.models.backends.devices.find_spec", lambda name: None
+        "gerund.models.backends.devices.are_installed", lambda *names: "openvino" not in names
     )  # so none is converted
     classes = ("surfing", "hiking", "smoking", "none")
     names = [

@@ -141,7 +141,7 @@ def test_every_format_says_where_and_when_the_subject_moved_and_how_fast(explain
         f"to 0:0{subject['end']:.1f}, and travelled {subject['travel']:.1f} times its own height "
         "a second."
     )
-    assert [*row][-3:] == ["background", "subject", "box"]
+    assert [*row][-4:] == ["background", "phrases", "subject", "box"]
     assert row["subject"] in explain_default(frames)
 
 

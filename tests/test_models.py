@@ -99,11 +99,23 @@ def test_a_failed_conversion_tells_why_and_leaves_no_model(recognizer, folder, c
 
 
 def test_without_openvino_the_cpu_runs_pytorch(monkeypatch):
-    monkeypatch.setattr(devices, "find_spec", lambda name: None)
+    monkeypatch.setattr(devices, "are_installed", lambda *names: "openvino" not in names)
 
     assert devices.choose_engine("cpu").precision(LARGE) == "torch-fp32"
     with pytest.raises(UsageError, match="pip install openvino"):
         devices.choose_engine("cpu", "openvino")
+
+
+def test_an_nvidia_gpu_without_pytorch_gets_one_notice(monkeypatch, caplog):
+    monkeypatch.setattr(devices, "are_installed", lambda *names: "torch" not in names)
+    monkeypatch.setattr(devices, "_has_nvidia_driver", lambda: True)
+    devices._tell_of_an_idle_gpu.cache_clear()
+    caplog.set_level("INFO")
+
+    devices.choose_engine("cpu")
+    assert not caplog.text
+    assert [devices.choose_engine().device for _ in range(2)] == ["cpu", "cpu"]
+    assert caplog.text.count('pip install "gerund[torch]"') == 1
 
 
 def test_a_gpu_is_taken_when_there_is_one(monkeypatch):

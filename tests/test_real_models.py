@@ -117,6 +117,31 @@ def test_fixed_ranges_hold_for_pictures_and_texts_of_every_kind(case):
     assert cosines(lean.embed_prompts(texts), exact.embed_prompts(texts)).min() > 0.985
 
 
+@pytest.mark.slow
+def test_the_large_model_agrees_with_pytorch(samples):
+    model, prompts = MODELS["siglip2-large"], [(prompt,) for prompt in PROMPTS]
+    built, exact = (
+        DualEncoder(model, choose_engine("cpu", each)) for each in ("openvino", "torch")
+    )
+    frames = np.vstack([look(samples / c, 1, model.spec.framing)[1][0].frames for c in CLIPS])
+
+    assert cosines(built.embed_frames(frames), exact.embed_frames(frames)).min() > 0.985
+    assert cosines(built.embed_prompts(prompts), exact.embed_prompts(prompts)).min() > 0.985
+
+
+def test_an_explanation_says_what_each_model_saw_whatever_is_offered(samples, monkeypatch):
+    monkeypatch.setattr("gerund.models.pool.are_installed", lambda *_: False)
+    found = [
+        gerund.label(samples / CLIPS[1], actions, explain=True, forced_choice=True).explanation
+        for actions in ("surfing, cooking", "swimming, skiing")
+    ]
+
+    ones, others = ({p.descriptor: p.phrases for p in each.decided.descriptors} for each in found)
+    assert ones == others
+    assert [len(each) for each in ones.values()] == [3, 3, 0]
+    assert any("car" in phrase for phrase in ones["appearance"])
+
+
 def test_a_saved_plan_gives_what_compiling_does(case, tmp_path):
     alias, inputs, _ = case
     folder = choose_engine("cpu").prepare(MODELS[alias])

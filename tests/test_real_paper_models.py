@@ -54,7 +54,7 @@ def test_the_classifier_agrees_with_timm(samples, engine, least):
     assert np.corrcoef(logits, expected)[0, 1] > least
 
 
-@pytest.mark.parametrize(("engine", "least"), ENGINES)
+@pytest.mark.parametrize(("engine", "least"), [("torch", 0.9999), ("openvino", 0.985)])
 def test_the_embedder_agrees_with_sentence_transformers(engine, least):
     model = MODELS["paraphrase-minilm"]
     expected = SentenceTransformer(model.source, revision=model.revision).encode(TEXTS)

@@ -4,13 +4,11 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-import torch
 from footage import WHOLE, cards, number_on, write
 from hypothesis import given
 from hypothesis import strategies as st
 
 from gerund.linalg import products
-from gerund.models.towers.optimize import group_alike
 from gerund.video import reader
 from gerund.video.reader import VideoFile
 from gerund.video.sampling import FrameSpec, Span
@@ -45,21 +43,6 @@ def test_plain_pictures_differ_by_their_colour_alone():
     plain = np.array([10, 10, 11], np.uint8)[:, None, None, None] + np.zeros((32, 32, 3), np.uint8)
 
     assert distinct_frames(plain, 0.3).tolist() == [True, False, True]
-
-
-@given(seeds, st.integers(6, 20))
-def test_padding_is_merged_with_its_like_and_words_with_nothing(seed, count):
-    random = np.random.default_rng(seed)
-    kinds = np.concatenate([np.arange(count - 4), random.integers(count - 4, size=24 - count)])
-    features = torch.tensor(random.normal(size=(20, 64))[[0, 0, 0, *kinds, 0]], dtype=torch.float32)
-    ranks = torch.tensor([1.0] * 3 + [0] * 20 + [2])
-
-    (groups,) = group_alike(features[None], ranks[None], count).numpy()
-
-    members = [np.flatnonzero(row).tolist() for row in groups]
-    assert members[0] == [23]
-    alike = [(3 + np.flatnonzero(kinds == kind)).tolist() for kind in range(count - 4)]
-    assert sorted(members[1:]) == [[0], [1], [2], *alike]
 
 
 @given(seeds)

@@ -30,6 +30,14 @@ def cause(error: BaseException) -> str:
     return text.splitlines()[0]
 
 
+def are_installed(*modules: str) -> bool:
+    return all(map(find_spec, modules))
+
+
 def require(extra: str, purpose: str, *modules: str) -> None:
-    if not all(map(find_spec, modules)):
-        raise UsageError(f'{purpose} is an extra; add it: pip install "gerund[{extra}]"')
+    if not are_installed(*modules):
+        raise UsageError(f"{purpose} is an extra; add it: {install_command(extra)}")
+
+
+def install_command(extra: str) -> str:
+    return f'pip install "gerund[{extra}]"'

@@ -67,6 +67,8 @@ class Part:
     score: float | None
     is_correction: bool = False
     """Whether it only adds to what the others say. It has no vote where it favours no action."""
+    phrases: tuple[str, ...] = ()
+    """What it saw, in the background phrases that suit the video best."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -34,7 +34,7 @@ def label(
         bool, typer.Option("--multi-label", help="Name every action that a video shows.")
     ] = False,
     explain: Annotated[
-        bool, typer.Option("--explain", help="Say why: each descriptor's share, objects, captions.")
+        bool, typer.Option("--explain", help="Say why: each descriptor's share, and what it saw.")
     ] = False,
     sample: options.Sample = None,
     output_format: options.OutputFormat = None,

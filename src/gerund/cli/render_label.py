@@ -17,6 +17,7 @@ from gerund.io.rows import csv_line, parquet_table
 from gerund.messages import printable, time_text
 from gerund.results import (
     Caption,
+    Decision,
     Explanation,
     Part,
     Prediction,
@@ -32,7 +33,7 @@ _NONE, _FAILED, _INDENT = "(none)", "(failed)", " " * 7
 
 CSV_COLUMNS = (
     *("shares", "objects", "captions", "context_objects", "context_captions", "background"),
-    "subject",
+    *("phrases", "subject"),
 )
 
 _OBJECTS_SHOWN, _CAPTIONS_SHOWN = 3, 9
@@ -153,10 +154,7 @@ def explanation_lines(explanation: Explanation, width: int) -> Iterator[tuple[st
         lines.append(f"The likeliest action is {decided.action}, by" if decided.action else "Votes")
     for part in decided.descriptors:
         lines.append(f"  {part.share:>5.0%}  {part.descriptor:<10}  {_alone(part)}")
-        if part.descriptor == "objects":
-            lines += details(_object_lines(decided.objects))
-        if part.descriptor == "sentences":
-            lines += details(_caption_lines(decided.captions))
+        lines += details(_evidence_lines(part, decided))
     if decided.examples is not None:
         lines.append(f"{'':9}examples    {decided.examples:+.1f} to its logit")
     if explanation.subject:
@@ -181,6 +179,7 @@ def explanation_cells(explanation: Explanation | None) -> list[str | None]:
             [f"{seen.name}: {seen.definition}" for seen in context.objects],
             [caption.text for caption in context.captions],
             explanation.background,
+            [f"{p.descriptor}: {'; '.join(p.phrases)}" for p in decided.descriptors if p.phrases],
             [_subject_text(explanation.subject)] if explanation.subject else [],
         )
     ]
@@ -206,6 +205,15 @@ def _alone(part: Part) -> str:
     if part.score is None:
         return "no vote: none of the objects seen is near an action"
     return f"alone: {part.action}, {part.score:.0%}"
+
+
+def _evidence_lines(part: Part, decided: Decision) -> Iterator[str]:
+    if part.phrases:
+        yield f"sees {'; '.join(part.phrases)}"
+    if part.descriptor == "objects":
+        yield from _object_lines(decided.objects)
+    if part.descriptor == "sentences":
+        yield from _caption_lines(decided.captions)
 
 
 def _object_lines(objects: Sequence[SeenObject]) -> Iterator[str]:

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from gerund.errors import ModelError, cause
 from gerund.messages import notice, size_text
@@ -132,9 +133,12 @@ def _explained(hub_id: str) -> Iterator[None]:
         raise ModelError(f"cannot download {hub_id} from Hugging Face: {cause(root)}") from error
 
 
-def disable_openvino_telemetry() -> None:
-    """Call before importing OpenVINO or NNCF. Without this package, each takes its own stub."""
+def import_openvino() -> Any:
+    """Without its package for telemetry, OpenVINO takes a stub, and so does NNCF."""
     sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
+    import openvino
+
+    return openvino
 
 
 def configure_hub_client() -> None:

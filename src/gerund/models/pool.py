@@ -9,16 +9,18 @@ from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from gerund.errors import ModelError, UsageError
+from gerund.errors import ModelError, UsageError, are_installed, require
 from gerund.files import File
 from gerund.io.language import ENGLISH
 from gerund.linalg import Array, Floats
 from gerund.models.backends.base import Engine, Network
-from gerund.models.backends.devices import choose_engine
+from gerund.models.backends.devices import PYTORCH_MODULES, choose_engine
 from gerund.models.registry import find_model
-from gerund.models.spec import Kind, Model, Tower
+from gerund.models.spec import PYTORCH_KINDS, Kind, Model, Tower
 from gerund.store import Store
 from gerund.threads import once
+
+_FOR_TRACED_MODELS = (*PYTORCH_MODULES, "timm", "nncf")
 
 
 class Runner:
@@ -110,8 +112,15 @@ class ModelSet:
             self._models[role] = self._find(role)
         return self._models[role]
 
+    def is_optional_model_wanted(self, role: Role) -> bool:
+        """Whether to add a model that nothing depends on: if it is installed, or was named."""
+        is_installed = role.kind not in PYTORCH_KINDS or are_installed(*_FOR_TRACED_MODELS)
+        return is_installed or role.name in self._choices
+
     def _find(self, role: Role) -> Model:
         name = os.fspath(self._choices.get(role.name, role.default))
+        if role.kind in PYTORCH_KINDS:
+            require("torch", f"PyTorch, which the model {name} needs,", *_FOR_TRACED_MODELS)
         model = find_model(name)
         if model.kind != role.kind:
             raise UsageError(f"{role.name} takes {role.kind} models, and {name} is {model.kind}")

@@ -14,6 +14,8 @@ from gerund.video.sampling import Framing
 Kind: TypeAlias = Literal["image-text", "video-text", "classifier", "embedder", "captioner"]
 Tower: TypeAlias = Literal["pictures", "text", "head", "sentences", "next-token"]
 """A part of a model that an engine runs on its own."""
+PYTORCH_KINDS: tuple[Kind, ...] = ("classifier", "captioner")
+"""Only PyTorch's libraries can read these, whichever engine then runs them."""
 
 CONFIG_FILE = "config.json"
 TOKENIZER_FILE, SENTENCEPIECE_FILE = "tokenizer.json", "tokenizer.model"

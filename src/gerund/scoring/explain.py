@@ -14,7 +14,7 @@ from gerund.scoring.ensemble import FittedEnsemble
 from gerund.scoring.pooling import Pooled, PooledVideo
 from gerund.video.sampling import Span
 
-_NEGATIVES = 3
+_PHRASES = 3
 _LEAST_FAVOUR = 1.05  # A correction's likeliest action is so many times its least likely one.
 
 
@@ -43,13 +43,13 @@ def explain(
     return Explanation(
         Decision(
             fitted.actions.names[answer] if closed_set.any() else None,
-            tuple(_parts(decider.fitted, deciding, answer)),
+            tuple(_parts(decider, deciding, answer)),
             evidence.objects,
             evidence.captions,
             rounded(predicted.logit_offsets[0, answer]) if classifier.adapter else None,
         ),
         Context(evidence.other_objects, evidence.other_captions),
-        tuple(classifier.open_set_reader.strongest_negatives(predicted.pooled, _NEGATIVES))
+        tuple(classifier.open_set_reader.strongest_negatives(predicted.pooled, _PHRASES))
         if has_background
         else (),
         subject and replace(subject, gave_answer=not is_from_scene),
@@ -69,8 +69,8 @@ def _subject(fitted: FittedEnsemble, pooled: Pooled, span: Span | None) -> SeenS
     return SeenSubject(pooled.boxes[0], start, end, round(float(travel), 2))
 
 
-def _parts(fitted: FittedEnsemble, predicted: Probabilities, answer: int) -> Iterator[Part]:
-    given = predicted.fused.parts[:, 0, answer]
+def _parts(classifier: Classifier, predicted: Probabilities, answer: int) -> Iterator[Part]:
+    fitted, given = classifier.fitted, predicted.fused.parts[:, 0, answer]
     shares = given / given.sum() if given.sum() > 0 else np.zeros_like(given)
     for term, share in zip(fitted.method.terms, shares, strict=True):
         alone = Classifier(fitted.only([term.descriptor]))
@@ -82,4 +82,9 @@ def _parts(fitted: FittedEnsemble, predicted: Probabilities, answer: int) -> Ite
         action, score = (
             (fitted.actions.names[best], rounded(own[best])) if has_vote else (None, None)
         )
-        yield Part(term.descriptor, term.weight, rounded(share), action, score, term.is_correction)
+        name, phrases = term.descriptor, []
+        if name in fitted.method.open_set_members:
+            phrases = classifier.open_set_reader.strongest_phrases(predicted.pooled, name, _PHRASES)
+        yield Part(
+            name, term.weight, rounded(share), action, score, term.is_correction, (*phrases,)
+        )

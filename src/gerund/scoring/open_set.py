@@ -112,6 +112,11 @@ class OpenSetReader:
         negatives = np.flatnonzero(self._negatives)
         return [vocabulary().names[i][0] for i in negatives[top(logits[negatives], count)]]
 
+    def strongest_phrases(self, pooled: Pooled, descriptor: str, count: int) -> list[str]:
+        """What one descriptor sees in a video, whichever actions are offered."""
+        (logits,) = self._heads[descriptor].phrase_logits(self._fitted.vectors(descriptor, pooled))
+        return [vocabulary().names[i][0] for i in top(logits, count)]
+
     def _vectors(self, pooled: Pooled) -> dict[str, Array]:
         return {name: self._fitted.vectors(name, pooled) for name in self._heads}
 

@@ -71,13 +71,18 @@ class ObserverGroup:
 
 
 class ContextPooler:
-    """For an explanation, pools the objects and captions that the method itself does not read."""
+    """For an explanation, pools the objects and captions that the method itself does not read.
+
+    Without PyTorch it has only the captions of files.
+    """
 
     def __init__(self, context: DescriptorContext, in_method: Collection[BaseDescriptor]) -> None:
         has_objects = any(isinstance(each, ObjectPooler) for each in in_method)
         has_captions = any(each.capabilities.reads_captions for each in in_method)
-        self._objects = None if has_objects else ObjectPooler(context)
-        self._observers = None if has_captions else ObserverGroup(context)
+        wants = context.models.is_optional_model_wanted
+        wants_captions = context.observers or context.caption_files or wants(CAPTIONER)
+        self._objects = ObjectPooler(context) if wants(CLASSIFIER) and not has_objects else None
+        self._observers = ObserverGroup(context) if wants_captions and not has_captions else None
         self.extractors = [e for p in (self._objects, self._observers) if p for e in p.extractors]
 
     def pool(self, video: VideoFeatures) -> Evidence:

@@ -14,7 +14,7 @@ from gerund.errors import ModelError
 from gerund.linalg import Array, Floats
 from gerund.models.artifacts import converted_model
 from gerund.models.backends.base import Network
-from gerund.models.hub import disable_openvino_telemetry
+from gerund.models.hub import import_openvino
 from gerund.models.spec import Model, Tower
 from gerund.threads import workers
 
@@ -98,13 +98,10 @@ def save_compiled_blob(file: Path) -> None:
 
 
 def _core() -> Any:
-    disable_openvino_telemetry()
     # Told only through oneDNN, OpenVINO picks bf16 kernels that oneDNN then refuses.
     if instructions := os.environ.get("ONEDNN_MAX_CPU_ISA"):
         os.environ.setdefault("OV_CPU_MAX_ISA", instructions)
-    import openvino
-
-    return openvino.Core()
+    return import_openvino().Core()
 
 
 def _settings() -> dict[str, object]:

@@ -1,6 +1,6 @@
 """What the towers have in common."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -18,7 +18,7 @@ Example: TypeAlias = tuple[Tensor, list[int]]
 class TowerModule(torch.nn.Module):
     allows_half_precision = True
 
-    def __init__(self, network: Any, examples: list[Example]) -> None:
+    def __init__(self, network: Any, examples: Sequence[Example] = ()) -> None:
         super().__init__()
         self.network, self.examples = network, examples
 
@@ -44,10 +44,6 @@ class FrameTower(TowerModule):
             frames = frames[..., margin:-margin, margin:-margin, :]
         pixels = (frames.movedim(-1, -3).to(self.mean.dtype) - self.mean) / self.std
         return (self._embed(pixels),)
-
-
-def token_example(length: int, is_fixed: bool = False) -> Example:
-    return torch.ones(2, length, dtype=torch.int64), [FREE, length if is_fixed else FREE]
 
 
 def from_transformers(loader: Any, folder: Path, unused: str | None = None) -> Any:

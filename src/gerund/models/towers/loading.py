@@ -1,4 +1,4 @@
-"""Loads each kind of model as towers: PyTorch modules that one engine runs and one converts."""
+"""Loads each kind of model as towers: PyTorch modules, which can also be traced for OpenVINO."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -17,12 +17,6 @@ from gerund.models.towers.base import (
     TowerModule,
     Towers,
     from_transformers,
-    token_example,
-)
-from gerund.models.towers.optimize import (
-    finish_class_token_only,
-    repeat_frames_last,
-    take_shortcuts,
 )
 
 
@@ -38,7 +32,7 @@ class NextTokenTower(TowerModule):
     def __init__(self, network: Any, spec: ModelSpec) -> None:
         (rows, heads, width), size = spec.past, network.lm_head.in_features
         examples = [
-            token_example(5),
+            (torch.ones(2, 5, dtype=torch.int64), [FREE, FREE]),
             (torch.zeros(2, 5, size), [FREE, FREE, size]),
             (torch.zeros(rows, 2, heads, 3, width), [rows, FREE, heads, FREE, width]),
             (torch.tensor([2]), [1]),
@@ -103,16 +97,24 @@ def _load_dual(folder: Path, spec: ModelSpec) -> Towers:
     from transformers import AutoModel
 
     network = from_transformers(AutoModel, folder)
-    take_shortcuts(network)
-    if (length := spec.clip_length) and (frames := spec.clip_frames):
-        repeat_frames_last(network, frames, length // frames)
-    # X-CLIP's video vector leaves out its prompt generator, so it knows nothing of the actions.
-    embed = network.get_video_features if spec.clip_length else network.get_image_features
+    frames, length = spec.clip_frames or 1, spec.clip_length or 1
+
+    def embed_frames(pixels: Tensor) -> Any:
+        return network.get_image_features(pixel_values=pixels).pooler_output
+
+    def embed_clips(pixels: Tensor) -> Any:
+        """It leaves out the prompt generator, and so knows nothing of the actions."""
+        seen = network.vision_model(pixel_values=pixels.flatten(0, 1)).pooler_output
+        clips = network.visual_projection(seen).unflatten(0, (-1, frames))
+        # X-CLIP makes the same of a frame and its copy up to here, so the copies come last.
+        return network.mit(clips.repeat_interleave(length // frames, 1)).pooler_output
+
+    if spec.clip_length:
+        for layer in network.vision_model.encoder.layers:
+            layer.num_frames = frames
     return {
-        "pictures": FrameTower(
-            network, spec, lambda pixels: embed(pixel_values=pixels).pooler_output
-        ),
-        "text": TextTower(network, [token_example(spec.tokens, bool(spec.pad_token))]),
+        "pictures": FrameTower(network, spec, embed_clips if spec.clip_length else embed_frames),
+        "text": TextTower(network),
     }
 
 
@@ -136,7 +138,8 @@ def _load_classifier(folder: Path, spec: ModelSpec) -> Towers:
     if not isinstance(head, torch.nn.Linear | torch.nn.Conv2d):
         raise ValueError("its head is not one linear layer")
     if type(network) is timm.models.VisionTransformer and network.global_pool == "token":
-        finish_class_token_only(network.blocks[-1].norm2)
+        # Only the class token leaves the last layer, so its MLP need not see the others.
+        network.blocks[-1].norm2.register_forward_pre_hook(lambda _, inputs: inputs[0][:, :1])
 
     def features(pixels: Tensor) -> Any:
         return network.forward_head(network.forward_features(pixels), pre_logits=True)
@@ -158,10 +161,7 @@ class SentenceTower(TowerModule):
 def _load_embedder(folder: Path, spec: ModelSpec) -> Towers:
     from transformers import AutoModel
 
-    network = from_transformers(AutoModel, folder, unused="pooler")
-    tokens, mask = token_example(8), token_example(8)
-    mask[0][0, -1] = 0  # A mask that hides nothing may be left out of the trace.
-    return {"sentences": SentenceTower(network, [tokens, mask])}
+    return {"sentences": SentenceTower(from_transformers(AutoModel, folder, unused="pooler"))}
 
 
 _LOADERS: dict[Kind, Callable[[Path, ModelSpec], Towers]] = {

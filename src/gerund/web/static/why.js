@@ -30,7 +30,7 @@ export class Why {
     const isDone = await this.#runner.start(
       { actions, video: video.id },
       {
-        doing: (report) => (report.progress == null ? "Getting two more models" : "Looking closer"),
+        doing: (report) => (report.progress == null ? "Getting the models ready" : "Looking closer"),
         onNews: ({ rows: [row] }) => row && byId("explanation").replaceChildren(...reasons(row)),
       },
     );
@@ -71,13 +71,14 @@ function aboutSubject({ box, start, end, travel, gave_answer }) {
   return `The camera is fixed. Something moved within ${box}${when}, and ${how}.`;
 }
 
-function share({ descriptor, share: part, action, score, is_correction }) {
+function share({ descriptor, share: part, action, score, is_correction, phrases }) {
   const alone = action ? `${descriptor} alone: ${action}, ${percent(score)}` : `${descriptor}: no vote`;
   const correction = `${descriptor}: a correction, which favours ${action ?? "no action over another"}`;
   return [
     bar(MEANINGS[descriptor] ?? descriptor, part, "var(--accent)"),
     element("li", { className: "aside" }, is_correction ? correction : alone),
-  ];
+    phrases.length && element("li", { className: "aside" }, `It sees ${phrases.join("; ")}.`),
+  ].filter(Boolean);
 }
 
 function objects(seen) {

@@ -1,0 +1,1 @@
+"""The models as OpenVINO graphs, which are built from their weights without PyTorch."""
