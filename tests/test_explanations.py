@@ -145,6 +145,18 @@ def test_every_format_says_where_and_when_the_subject_moved_and_how_fast(explain
     assert row["subject"] in explain_default(frames)
 
 
+def test_every_format_says_what_each_model_saw(explain_default):
+    frames = room(2, ("red", 0, 2, 40, 280))
+
+    parts = json.loads(explain_default(frames, "-fjsonl"))["explanation"]["decided"]["descriptors"]
+    (row,) = csv.DictReader(io.StringIO(explain_default(frames, "-fcsv")))
+
+    still, moving, _ = ("; ".join(part["phrases"]) for part in parts)
+    assert [len(part["phrases"]) for part in parts] == [3, 3, 0]
+    assert row["phrases"] == f"appearance: {still} | motion: {moving}"
+    assert f"sees {moving}" in explain_default(frames)
+
+
 def test_the_time_in_which_nothing_moved_does_not_slow_the_subject(paper, tiny):
     explainer = paper(method="default", models=tiny, explain=True, strictness=0.99)
 

@@ -161,6 +161,7 @@ def test_why_and_that_text_stays_text(visit, clips, tiny_paper, tiny_captioner, 
     expect(page.get_by_role("list", name="Captions")).to_contain_text(MARKUP)
     expect(page.get_by_role("list", name="Objects").locator("li")).to_have_count(3)
     expect(page.locator("#explanation")).to_contain_text("motion alone: red")
+    expect(page.locator("#explanation").get_by_text("It sees ")).to_have_count(2)
     expect(page.locator("#explanation")).to_contain_text("How it changes")
     expect(page.locator("#explanation")).to_contain_text("favours no action over another")
     expect(page.locator("#explanation")).to_contain_text("The camera is fixed, and nothing moved.")
