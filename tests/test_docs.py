@@ -26,7 +26,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 MANUAL = [page for page in PAGES if page.name != "development.md"]
 BLOCK = re.compile(r"(?:`(\S+)`:\n\n)?^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 GERUND = re.compile(r"(find .*\| )?gerund (?!.*PATH\.\.\.)")
-COMMAND = re.compile(r"(gerund|find|make|pip|ray|\[|\.venv/bin/\w+) ")
+COMMAND = re.compile(r"(gerund|find|make|pip|py|python3|docker|ray|\[|\.venv[/\\]\w+[/\\]\w+) ")
 # Other tests run a server and a cluster. The rest needs whole data sets, or heavy libraries.
 LEFT_OUT = re.compile(
     r"gerund serve|--ray|TEXTS|DATA|paper-exact|owner/name|import fiftyone|from datasets"

@@ -83,7 +83,7 @@ def _parts(classifier: Classifier, predicted: Probabilities, answer: int) -> Ite
             (fitted.actions.names[best], rounded(own[best])) if has_vote else (None, None)
         )
         name, phrases = term.descriptor, []
-        if name in fitted.method.open_set_members:
+        if term.factory.capabilities.open_set == "yes":
             phrases = classifier.open_set_reader.strongest_phrases(predicted.pooled, name, _PHRASES)
         yield Part(
             name, term.weight, rounded(share), action, score, term.is_correction, (*phrases,)
