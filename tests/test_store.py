@@ -302,7 +302,7 @@ def test_rows_under_an_earlier_releases_keys_stay_whole_and_change_no_answer(
     assert sorted(sql("SELECT descriptor FROM descriptions")) == [
         (f"appearance/{appearance}/openvino-int8/2x32-squash-thrifty/r1",),
         (f"motion/{motion}/openvino-int8/4x32-crop-thrifty/r1",),
-        ("track1/5x96-squash-glimpse-grey/r1",),
+        ("track2/5x96-squash-glimpse-grey/r1",),
     ]
     sql("DELETE FROM descriptions WHERE descriptor LIKE 'track%'")  # No release had one.
     earlier = "replace(replace(descriptor, '-thrifty', ''), '/4x', '/8x')"

@@ -14,7 +14,7 @@ from gerund.descriptors.base import BaseDescriptor, Capabilities, DescriptorCont
 from gerund.descriptors.clip import ClipDescriptor, ClipSettings
 from gerund.descriptors.movement_head import Changes, MovementHead
 from gerund.features.extractor import VideoFeatures
-from gerund.features.subjects import subjects_in
+from gerund.features.subjects import flow_key, subjects_in
 from gerund.io.actions import ActionList
 from gerund.io.language import ENGLISH
 from gerund.linalg import Floats, unit
@@ -46,10 +46,11 @@ class ChangeDescriptor(BaseDescriptor):
     def pool(self, video: VideoFeatures) -> Floats:
         """One flat vector, which `Changes` reads. Each span counts by its length."""
         scenes, subjects = video.scenes(self.extractors[0]), subjects_in(video)
+        flows = video.under(flow_key(video.view))
         total, seconds = np.zeros(1, np.float32), 0.0
         for span, rows in video.by(self.extractors[0]).items():
             middle, subject = rows[len(rows) // 2], subjects.get(span)
-            measures = Changes.measures(subject)
+            measures = Changes.measures(subject, flows.get(span))
             parts = rows[0], middle, rows[-1], scenes[span][0] if span in scenes else middle
             total = total + span.seconds * np.concatenate([*parts, measures], dtype=np.float32)
             seconds += span.seconds

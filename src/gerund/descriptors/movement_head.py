@@ -10,6 +10,7 @@ import numpy as np
 from gerund.descriptors.background.verbs import Manner, Pace
 from gerund.descriptors.fitted import Hyperparameters
 from gerund.descriptors.text_head import ZeroShotHead
+from gerund.features import flow
 from gerund.features.subjects import Subject
 from gerund.linalg import Array, Floats, log_softmax, log_sum_exp, products, unit, wide
 
@@ -38,6 +39,8 @@ class Changes(NamedTuple):
 
     frames: Floats
     """Videos x 4 x the model's width: the first frame, the middle one, the last, and the scene."""
+    flow: Floats
+    """The summary of the subject's optical flow. It is zero without a subject."""
     is_fixed: Array
     has_subject: Array
     travel: Array
@@ -46,17 +49,18 @@ class Changes(NamedTuple):
     growth: Array
 
     @staticmethod
-    def measures(subject: Subject | None) -> list[float]:
+    def measures(subject: Subject | None, own_flow: Floats | None = None) -> Array:
         """The end of a pooled value. `subject` is None where the camera moves."""
         own = subject or Subject()
-        return [bool(subject), bool(own.box), own.travel, own.speed, own.abruptness, own.growth]
+        ends = [bool(subject), bool(own.box), own.travel, own.speed, own.abruptness, own.growth]
+        return np.concatenate([np.zeros(flow.WIDTH) if own_flow is None else own_flow, ends])
 
     @classmethod
     def of(cls, values: Sequence[Floats]) -> "Changes":
         rows = np.asarray(values, np.float32)
-        frames, ends = np.split(rows, [1 - len(cls._fields)], axis=1)
+        frames, flows, ends = np.split(rows, np.array([-flow.WIDTH, 0]) + 2 - len(cls._fields), 1)
         fixed, moving, *measures = ends.T
-        return cls(frames.reshape(len(rows), 4, -1), fixed > 0.5, moving > 0.5, *measures)
+        return cls(frames.reshape(len(rows), 4, -1), flows, fixed > 0.5, moving > 0.5, *measures)
 
     def of_scenes(self) -> Floats:
         """The pooled values of spans that show only the scenes, in which nothing moves."""

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gerund.features import flow
 from gerund.features.changes import UNEVENNESS, is_even, steadiness
 from gerund.features.extractor import (
     DerivedExtractor,
@@ -25,8 +26,17 @@ from gerund.features.extractor import (
     Windows,
 )
 from gerund.features.proposals import has_event, has_motion, propose
-from gerund.features.subjects import Subject, crops_of, grouped, measured, moments_in, subject_key
-from gerund.features.tracks import RATE, STEP, TRACK, Track
+from gerund.features.subjects import (
+    Subject,
+    crops_of,
+    flow_key,
+    flow_of,
+    grouped,
+    measured,
+    moments_in,
+    subject_key,
+)
+from gerund.features.tracks import MEASURES, RATE, TRACK, Track
 from gerund.linalg import Array, Pixels
 from gerund.store import Features
 from gerund.video.sampling import FULL, Crop, FrameSpec, Span
@@ -203,6 +213,8 @@ class Follower:
             view = self._view._replace(subject=number)
             array = subject._replace(ends_naturally=look.ends_naturally).as_array()
             features[subject_key(view)] = Features(array, is_damaged)
+            if look.subjects:
+                features[flow_key(view)] = Features(flow_of(look.subjects[number]), is_damaged)
             for (key, own), each in look.features.items():
                 if own == self._view:
                     features.setdefault((key, view), each)
@@ -268,7 +280,7 @@ def _looks(held: Sequence[Tracked], start_ms: int) -> list[_Look]:
 
 def _steps_of(windows: Sequence[Tracked]) -> Array:
     """Their times are on the video's clock, and no two windows share a part's number."""
-    fine = np.dtype([(name, np.float64) for name in STEP.names or ()])
+    fine = np.dtype([*((name, np.float64) for name in MEASURES), ("flow", np.float32, flow.SHAPE)])
     parts = [each.track.steps.astype(fine) for each in windows]
     for number, (steps, each) in enumerate(zip(parts, windows, strict=True)):
         steps["time"] += each.span.start_ms / 1000

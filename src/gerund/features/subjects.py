@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gerund.features import flow
 from gerund.features.extractor import VideoFeatures, View, WindowFeatures
 from gerund.features.tracks import OUTLIERS, RATE, SIDE, least_crop
 from gerund.linalg import Array, Floats
@@ -52,6 +53,14 @@ class Subject(NamedTuple):
 
 def subject_key(view: View) -> tuple[str, View]:
     return _KEY, view
+
+
+def flow_key(view: View) -> tuple[str, View]:
+    return "flow", view
+
+
+def flow_of(steps: Array) -> Floats:
+    return flow.summary(steps["flow"][np.argsort(steps["time"], kind="stable")])
 
 
 def subject_count(window: WindowFeatures, view: View) -> int:

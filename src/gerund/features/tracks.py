@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gerund.features import flow
 from gerund.features.extractor import FrameExtractor
 from gerund.linalg import Array, Floats, Pixels
 from gerund.video.sampling import FrameSpec, Framing, Span
@@ -29,24 +30,21 @@ _DARK, _DIM, _LIFTED = 0.12, 0.2, 0.35  # mean brightness
 _BLURRED, _LAG = 5, 5  # pixels, and frames
 _SLOWEST_STEP = 0.21  # seconds between frames, beyond which speeds cannot be measured
 _BLOCKS = 12
+_NEARBY, _FLOW_MARGIN = 2, 1.1  # frames, and times the size of what moves in them
 _HEADER = 4
 
-STEP = np.dtype(
-    [
-        (name, np.float32)
-        for name in (
-            *("time", "part", "area", "x", "y", "left", "top", "right", "bottom"),
-            *("change", "gradient", "near", "far"),
-        )
-    ]
+MEASURES = (
+    *("time", "part", "area", "x", "y", "left", "top", "right", "bottom"),
+    *("change", "gradient", "near", "far"),
 )
+STEP = np.dtype([*((name, np.float32) for name in MEASURES), ("flow", np.float16, flow.SHAPE)])
 """How one part of the picture moved in a tenth of a second.
 
 `time` is its middle, in seconds from the span's start. `area` counts the pixels that moved, and
 `x` and `y` are their centre. The edges are of all that is unlike the median picture. These six are
 shares of the picture. `change` over `gradient` is the speed of the pixels, in pixels a second.
 `near` and `far` are their changes a second, over one frame and over half a second. Those four are
-0 where the video has too few frames a second.
+0 where the video has too few frames a second. `flow` is a histogram, in heights a second.
 """
 
 
@@ -123,14 +121,14 @@ def _track(batch: FrameBatch) -> Floats:
     # Each tenth of a second takes the change that ends the frame which is then on screen.
     pairs, steps = numbers[:-1].clip(max=len(times) - 2), []
     for part, cell in enumerate(_apart(motion.moved.sum(axis=0), batch.size)):
-        own = _steps(motion, cell)[pairs]
+        own = _with_flow(_steps(motion, cell), motion, batch.size)[pairs]
         own["time"], own["part"] = (np.arange(len(pairs)) + 0.5) / RATE, part
         steps.append(own[own["area"] > 0].view(np.float32))
     blocks = median.reshape(_BLOCKS, -1, _BLOCKS, SIDE // _BLOCKS).mean(axis=(1, 3)).ravel()
     return np.concatenate([[1], moving[1:], blocks, *steps], dtype=np.float32)
 
 
-TRACK = FrameExtractor("track1", _frames, _track, takes_batch=True)
+TRACK = FrameExtractor("track2", _frames, _track, takes_batch=True)
 
 
 def _shifted(picture: Array) -> Array:
@@ -207,6 +205,22 @@ def _steps(motion: _Motion, cell: tuple[slice, slice]) -> Array:
     steps["near"] = np.abs(np.diff(seen, axis=0)).sum(axis=1) / seconds
     lagged = np.abs(seen[first + _LAG] - seen[first]).sum(axis=1)
     steps["far"] = lagged / (times[first + _LAG] - times[first])
+    return steps
+
+
+def _with_flow(steps: Array, motion: _Motion, size: tuple[int, int]) -> Array:
+    """Its box also holds the steps just before and after, or it would jump from limb to limb."""
+    if len(pairs := np.flatnonzero(steps["area"])):
+        edges = SIDE * np.column_stack(
+            [steps[n][pairs] for n in ("left", "top", "right", "bottom")]
+        )
+        is_near = (np.abs(pairs - pairs[:, np.newaxis]) <= _NEARBY)[..., np.newaxis]
+        first = np.where(is_near, edges[:, :2], SIDE).min(axis=1)
+        last = np.where(is_near, edges[:, 2:], 0).max(axis=1)
+        middles, reach = (first + last) / 2, _FLOW_MARGIN * (last - first) / 2
+        boxes, levels = np.hstack([middles - reach, middles + reach]), motion.levels
+        found = flow.histograms(levels[pairs], levels[pairs + 1], boxes, size[0] / size[1])
+        steps["flow"][pairs] = found / np.diff(motion.times)[pairs].reshape(-1, 1, 1, 1)
     return steps
 
 
