@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gerund import UsageError
+from gerund.io.label_lists import read_list
 from gerund.tasks.evaluation.datasets import datasets
 from gerund.tasks.evaluation.ground_truth import read_ground_truth
-from gerund.tasks.evaluation.lists import read_list
 
 
 @pytest.fixture(autouse=True)

@@ -13,6 +13,8 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 from serving import TOKEN
 
+from gerund.tasks.detector import read_detector
+
 CHROMIUM = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
 )
@@ -91,7 +93,7 @@ def test_labelling_correcting_and_downloading(visit, clips):
     page.get_by_title("red.mp4").click()
     expect(page.locator("#verdict b")).to_have_text("red")
     page.get_by_label("It really shows").select_option("green")
-    page.get_by_role("button", name="Save").click()
+    page.get_by_role("button", name="Save", exact=True).click()
     expect(group(page, "green")).to_have_text(["green.mp4", "red.mp4"])
     expect(group(other_tab, "green")).to_have_text(["red.mp4", "green.mp4"])
     with page.expect_download() as download:
@@ -288,7 +290,7 @@ def downloaded(page):
 def correct(page, name, action):
     page.get_by_title(name).first.click()
     page.get_by_label("It really shows").select_option(action)
-    page.get_by_role("button", name="Save").click()
+    page.get_by_role("button", name="Save", exact=True).click()
 
 
 def test_the_csv_has_what_the_screen_has_during_a_run_and_after_a_cancel(visit, clips, gate):
@@ -343,3 +345,33 @@ def test_an_action_in_a_part_of_a_video_counts_as_found(visit, tmp_path):
 
     expect(page.locator(".lane")).to_have_count(2)
     expect(page.locator("#count")).to_have_text("1 video. Not found: green")
+
+
+def test_a_correction_says_what_it_changed_and_can_be_saved_as_a_detector(visit, clips):
+    write(clips / "red too.mp4", plain("red", 11))
+    page = visit(clips)
+
+    page.get_by_title("red.mp4").click()
+    page.get_by_label("It really shows").select_option("blue")
+    page.get_by_role("button", name="Save", exact=True).click()
+
+    expect(page.locator("#changed-status")).to_have_text("That changed 1 other label.")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Save detector").click()
+    assert read_detector(download.value.path()).examples.labels.tolist() == [2]
+
+
+def test_a_stretch_of_the_timeline_is_corrected(visit, tmp_path):
+    write(tmp_path / "a.mp4", sequence(("red", 250), ("blue", 250)))
+    page = visit(tmp_path)
+    page.get_by_title("a.mp4").click()
+
+    page.get_by_text("Correct a stretch").click()
+    page.get_by_role("button", name=re.compile("^blue, 0:10")).click()
+    page.get_by_label("That stretch shows").select_option("green")
+    page.get_by_role("button", name="Keep").click()
+
+    expect(page.get_by_role("button", name=re.compile("^green, 0:10 to 0:20"))).to_be_visible()
+    expect(page.locator("#stretches")).to_contain_text("from 10 s to 20 s: green")
+    page.get_by_role("button", name="Take back").click()
+    expect(page.get_by_role("button", name=re.compile("^blue, 0:10"))).to_be_visible()

@@ -116,3 +116,24 @@ def test_a_brief_action_is_found_in_a_video_of_any_length(samples, seconds, star
     frames[int(2 * start) : int(2 * start) + 5] = [frame_of(TALKING)] * 5
 
     assert gerund.label(frames, "sitting in a car", "fast", fps=2).action == "sitting in a car"
+
+
+def test_correcting_any_one_wrong_clip_costs_the_others_nothing(samples, tmp_path):
+    """Some of the names are vague, so that there is something to correct."""
+    truths = {TALKING: "talking", "carphone_distorted.mp4": "talking", "bikes.mp4": "commuting"}
+    truths["bigbuckbunny.mp4"] = "waking up"
+    hits = {
+        name: [gerund.Hit(str(samples / name), t, t + 1, 1) for t in (0, 1.5, 3)] for name in truths
+    }
+    clips = {str(c): truths[name] for name in hits for c in gerund.cut(hits[name], tmp_path)}
+    recognizer = gerund.Recognizer([*sorted({*truths.values()}), "driving", "stretching"])
+
+    def right(examples=None):
+        found = recognizer.with_actions(recognizer.actions, examples=examples).label_many(clips)
+        return {each.video for each in found if each.action == clips[each.video]}
+
+    wrong = clips.keys() - (before := right())
+
+    assert 2 <= len(wrong) < len(clips)
+    for clip in wrong:
+        assert right({clips[clip]: clip}) >= before | {clip}

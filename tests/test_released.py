@@ -66,7 +66,7 @@ def test_corrections_of_format_1_open_and_newer_ones_are_left_alone(serve):
 
     corrected = {name: row["action"] for name, row in rows.items() if row["is_corrected"]}
     assert corrected == {"green.mp4": "blue", "red-blue.mp4": None}
-    sql(file, "PRAGMA user_version = 2")
+    sql(file, "PRAGMA user_version = 3")
     with pytest.raises(gerund.GerundError, match="a newer gerund wrote"):
         serve(RELEASED)
 

@@ -362,3 +362,48 @@ def test_a_file_of_any_date_is_served(serve, clips):
     client = serve(clips)
 
     assert client.get(f"/api/videos/{client.videos()['red.mp4']}/file").status_code == 200
+
+
+def test_a_stretch_is_corrected_cut_back_and_taken_back(serve, tmp_path):
+    write(tmp_path / "a.mp4", sequence(("red", 250), ("blue", 250)))
+    client, actions = serve(tmp_path), ["red", "green", "blue"]
+    (video,) = client.videos().values()
+
+    def change(method, **body):
+        path = f"/api/videos/{video}/correction"
+        return client.request(method, path, json={"actions": actions, **body})
+
+    def timeline():
+        report = client.run("timeline", actions=actions, video=video)
+        return [r["action"] for r in report["rows"]], [[*s.values()] for s in report["stretches"]]
+
+    change("PUT", action="green", start=10, end=20).raise_for_status()
+    assert timeline() == (["red", "green"], [[10, 20, "green"]])
+    hit = client.run("search", query="green", actions=actions)["rows"][0]
+    assert (hit["start"], hit["end"]) == (10, 20)
+    assert not client.labels(actions)["a.mp4"]["is_corrected"]
+    change("PUT", action=None, start=12, end=13)
+    assert timeline()[1] == [[10, 12, "green"], [12, 13, None], [13, 20, "green"]]
+    change("DELETE", start=12, end=13)
+    change("DELETE", start=10, end=20)
+    assert timeline() == (["red", "blue"], [])
+    for times in ({"start": 3}, {"start": 3, "end": 3}, {"start": 20, "end": 30}):
+        assert change("PUT", action="red", **times).status_code == 422
+
+
+def test_corrections_are_saved_as_a_detector_that_the_page_can_serve(serve, clips, tiny, tmp_path):
+    client, actions = serve(clips), ["red", "green", "blue"]
+    assert "correct some videos" in client.post("/api/detector", json={"actions": actions}).text
+    body = {"actions": actions, "action": "green"}
+    client.put(f"/api/videos/{client.videos()['red.mp4']}/correction", json=body)
+
+    saved = client.post("/api/detector", json={"actions": actions}).raise_for_status().content
+    (file := tmp_path / "a.gerund").write_bytes(saved)
+
+    (tmp_path / "new").mkdir()
+    write(tmp_path / "new/b.mp4", plain("red", 11))
+    other = serve(tmp_path / "new", detector=file)
+    listing = other.get("/api/videos").json()
+    assert (listing["actions"], listing["has_detector"]) == ("red, green, blue", True)
+    assert other.labels(listing["actions"])["b.mp4"]["action"] == "green"
+    assert "detector's actions are" in other.run("label", actions="red, blue")["error"]

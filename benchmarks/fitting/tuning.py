@@ -14,7 +14,8 @@ from fitting.regression import joined, least_loss, rows_of
 from fitting.tasks import Fitter, Task
 from gerund.descriptors.fitted import Calibration, Hyperparameters
 from gerund.linalg import log_softmax
-from gerund.scoring.classifier import Classifier, Examples
+from gerund.scoring.classifier import Classifier
+from gerund.scoring.examples import Examples
 
 DEFAULT, BEST = "appearance+motion", "appearance+motion+detail"
 CHOICE_HEADINGS = (
@@ -126,7 +127,7 @@ def learning(
         given = np.concatenate([clips[1:5] for clips in own])
         tested = np.setdiff1d(np.arange(len(task.labels)), given)
         classifier = Classifier(
-            fitted, Examples(task.labels[given], task.pooled.take(given)), calibration
+            fitted, Examples.of_clips(task.labels[given], task.pooled.take(given)), calibration
         )
         is_right = (
             classifier.predict_proba(task.pooled.take(tested)).closed_set_probs.argmax(axis=1)
@@ -188,8 +189,8 @@ def tune_examples(
 ) -> Hyperparameters:
     """The stills are left out, since most of their classes have two."""
     videos = [task for task in tasks if task.name == task.fold]
-    order = {"order_strength": (3, 10, 30), "name_trust": (1, 0.7, 0.5, 0.3)}
+    order = {"example_strength": (60, 30, 15, 120)}
     # With much less, a clip that is itself an example may keep the answer that it was to correct.
-    level = {"level_strength": (30, 10), "level_reach": (0.2, 0.3, 0.4)}
+    level = {"near_strength": (30, 10), "near_reach": (0.2, 0.15, 0.25)}
     hyperparameters = choose(hyperparameters, level, videos, partial(learning, calibration, 0.5))
     return choose(hyperparameters, order, videos, partial(learning, calibration, 1))

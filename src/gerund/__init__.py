@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from gerund.tasks.evaluation.run import evaluate
     from gerund.tasks.search import search
     from gerund.tasks.sentences import select_sentences
+    from gerund.tasks.teach import teach
     from gerund.tasks.training.run import train_observer
 
 __all__ = [
@@ -63,6 +64,7 @@ __all__ = [
     "save",
     "search",
     "select_sentences",
+    "teach",
     "train_observer",
 ]
 
@@ -78,6 +80,7 @@ _LAZY = {
     "save": "io.timeline_files",
     "search": "tasks.search",
     "select_sentences": "tasks.sentences",
+    "teach": "tasks.teach",
     "train_observer": "tasks.training.run",
 }
 

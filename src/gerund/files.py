@@ -15,7 +15,7 @@ from typing import TypeAlias
 
 import platformdirs
 
-from gerund.errors import GerundError, cause
+from gerund.errors import GerundError, UsageError, cause
 
 File: TypeAlias = str | os.PathLike[str]
 Files: TypeAlias = File | Iterable[File]
@@ -27,6 +27,12 @@ _CREATING = Lock()
 def distinct_paths(files: Files) -> list[str]:
     given = [files] if isinstance(files, str | os.PathLike) else files
     return list(dict.fromkeys(os.fspath(file) for file in given))
+
+
+def check_writable(file: Path) -> None:
+    """Comes before the work, which may take hours."""
+    if file.is_dir() or not os.access(file if file.exists() else file.parent, os.W_OK):
+        raise UsageError(f"cannot write to {file}")
 
 
 def composed(name: str) -> str:

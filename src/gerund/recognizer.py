@@ -15,8 +15,8 @@ from gerund.linalg import Array
 from gerund.results import Prediction, Second, Segment, Timeline
 from gerund.scoring.classifier import Classifier
 from gerund.scoring.decision import rule_for
+from gerund.tasks.examples import GivenExamples, find_examples, fit_with_examples, pool_examples
 from gerund.tasks.export import check_npz, export_arrays
-from gerund.tasks.few_shot import GivenExamples, find_examples, fit_with_examples, pool_examples
 from gerund.tasks.label import Labeller
 from gerund.tasks.session import Config, Session
 from gerund.tasks.timeline import TimelineBuilder
@@ -33,6 +33,7 @@ class Recognizer:
         actions: Names, one string with commas between them, a mapping from names to the
             sentences that describe them, or the `Path` of a file.
         method: `default`, `fast`, `best`, `paper`, `paper-exact`, or a sum: `default+0.2*objects`.
+        detector: A file that `teach` wrote. It takes the place of the actions and the method.
         language: The code of the language that the actions are in.
         top: How many actions `Prediction.top` ranks.
         strictness: How likely it must be that a video shows any of the actions, or else the answer
@@ -40,8 +41,8 @@ class Recognizer:
         forced_choice: Whether every video is known to show one of the actions.
         multi_label: Whether each `Prediction` lists every action that is `present`, and whether
             segments may overlap.
-        examples: A folder with a folder of clips for some actions, or a mapping from actions to
-            clips. Those of the folder `none`, or of the key None, show no action.
+        examples: A folder with a folder of clips for some actions, a CSV file of time ranges, or a
+            mapping from actions to files and `Clip`s. Those of `none` or None show no action.
         explain: Whether each `Prediction` gets an `explanation`.
         sample: The most windows of a video that are looked at, spread evenly. By default, all.
         region: x, y, width and height in pixels of the one part of the picture that is looked at.
@@ -60,9 +61,10 @@ class Recognizer:
 
     def __init__(
         self,
-        actions: Actions,
+        actions: Actions | None = None,
         method: str = "default",
         *,
+        detector: File | None = None,
         language: str = "en",
         top: int = 5,
         strictness: float | None = None,
@@ -85,14 +87,15 @@ class Recognizer:
     ) -> None:
         if not isinstance(top, int) or top < 1:
             raise UsageError(f"top must be a whole number from 1 up, not {top!r}")
-        offered, session = action_list(actions, language), Session(Config.of(locals()))
+        session = Session(Config.of(locals()))
+        offered = _action_list(session, actions)
         session.check_observers_are_read()
         self._join(session, explain)
         self._labeller = self._fit(offered, examples, descriptions)
 
     @classmethod
     def _in_session(
-        cls, session: Session, actions: Actions, examples: GivenExamples, explain: bool
+        cls, session: Session, actions: Actions | None, examples: GivenExamples, explain: bool
     ) -> Self:
         """For the page, whose recognizers and searches share one session."""
         recognizer = cls.__new__(cls)
@@ -119,14 +122,14 @@ class Recognizer:
 
     def with_actions(
         self,
-        actions: Actions,
+        actions: Actions | None,
         *,
         examples: GivenExamples | None = None,
         descriptions: File | None = None,
     ) -> Self:
         """Another recognizer with the same options and models. The text models then stay loaded."""
         self._session.models.keeps_text_towers = True
-        other, offered = copy(self), action_list(actions, self._session.config.language)
+        other, offered = copy(self), _action_list(self._session, actions)
         other._labeller = self._fit(offered, examples, descriptions)
         return other
 
@@ -134,7 +137,7 @@ class Recognizer:
         self, actions: ActionList, examples: GivenExamples | None, descriptions: File | None
     ) -> Labeller:
         session, ensemble, config = self._session, self._ensemble, self._session.config
-        choices = config.strictness, config.forced_choice, config.multi_label
+        choices = config.strictness, config.forced_choice, config.multi_label, session.thresholds
         rule, clips = rule_for(actions, ensemble.method, *choices), find_examples(examples, actions)
         if descriptions is not None:
             actions = with_descriptions(actions, descriptions, config.language)
@@ -240,8 +243,19 @@ class Recognizer:
         return builder.follow(self._session.pipeline, inputs)
 
 
+def _action_list(session: Session, actions: Actions | None) -> ActionList:
+    if (offered := session.offered(actions)) is None:
+        raise UsageError('name the actions, such as "surfing, hiking", or give a detector')
+    return action_list(offered, session.config.language)
+
+
 def label(
-    video: Video, actions: Actions, method: str = "default", *, fps: float = 25.0, **options: Any
+    video: Video,
+    actions: Actions | None = None,
+    method: str = "default",
+    *,
+    fps: float = 25.0,
+    **options: Any,
 ) -> Prediction:
     """Label one video. `options` are those of `Recognizer`, which is quicker for several."""
     return Recognizer(actions, method, **options).label(video, fps=fps)
@@ -259,7 +273,7 @@ def export(
 ) -> Mapping[str, Array]:
     """`Recognizer(...).export(videos)` in one call. Without actions there are no scores."""
     check_npz(output)
-    if actions is not None:
+    if actions is not None or options.get("detector") is not None:
         recognizer = Recognizer(actions, method, **options)
         return recognizer.export(videos, windows=windows, output=output, fps=fps)
     for name in ("examples", "descriptions", "forced_choice", "strictness"):

@@ -301,5 +301,44 @@ class TrainingResult:
         return self.validation_losses.index(min(self.validation_losses)) + 1
 
 
+@dataclass(frozen=True, slots=True)
+class ActionFigures:
+    """How well one answer was given, for examples whose video the learner had not seen."""
+
+    action: str | None
+    """None for "none of these"."""
+    examples: int
+    """Clips, and windows of time ranges."""
+    precision: float | None
+    recall: float | None
+    """These two are in percent, and None where there is nothing to count."""
+    threshold: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Suspect:
+    """An example that looks mislabelled."""
+
+    video: str
+    start: float | None
+    end: float | None
+    action: str | None
+    """What it was given as."""
+    looks_like: str | None
+    score: float
+
+
+@dataclass(frozen=True, slots=True)
+class Teaching:
+    """What `teach` made, and how well it does."""
+
+    detector: str
+    videos: int
+    """How many sources the examples come from."""
+    figures: tuple[ActionFigures, ...]
+    suspects: tuple[Suspect, ...]
+    """The likeliest mistake first."""
+
+
 def rounded(number: float) -> float:
     return round(float(number), 4) + 0.0  # Adding 0.0 turns -0.0 into 0.0.

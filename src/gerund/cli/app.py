@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from gerund.cli import admin, evaluate, export, label, paper, search, timeline
+from gerund.cli import admin, evaluate, export, label, paper, search, teach, timeline
 from gerund.cli.options import with_groups
 from gerund.errors import GerundError, UsageError, cause
 from gerund.messages import log, notice
@@ -26,7 +26,7 @@ app = typer.Typer(
 )
 for command in (
     *(label.label, timeline.timeline, search.search, admin.serve, export.export),
-    *(evaluate.evaluate, paper.sentences, paper.train_observer, admin.models),
+    *(teach.teach, evaluate.evaluate, paper.sentences, paper.train_observer, admin.models),
 ):
     app.command()(with_groups(command))
 app.add_typer(admin.cache, name="cache")

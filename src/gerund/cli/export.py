@@ -31,7 +31,7 @@ def export(
     """Save embeddings, and with actions their scores, as arrays."""
     from gerund import recognizer
     from gerund.cli.inputs import given_videos
-    from gerund.cli.output import check_writable
+    from gerund.files import check_writable
     from gerund.tasks.export import check_npz
 
     if output is None:

@@ -49,7 +49,7 @@ def label(
     from gerund.recognizer import Recognizer
     from gerund.scoring.methods import parse_method
 
-    actions = offered.chosen()
+    actions = offered.unless_in(shared)
     output_format = format_for(output, output_format, Format)
     top = top or (5 if output_format in (Format.JSON, Format.JSONL, Format.PARQUET) else 1)
     paths = paths or []

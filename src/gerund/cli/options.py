@@ -69,6 +69,10 @@ Descriptions = Annotated[
     list[Path] | None,
     Option("--descriptions", metavar="DIR", help="Raw text about the actions, a file each."),
 ]
+Examples = Annotated[
+    list[Path] | None,
+    Option("--examples", metavar="PATH", help="A folder of clips for each action, or a CSV."),
+]
 Strictness = Annotated[
     float | None,
     Option(
@@ -133,6 +137,10 @@ class ActionOptions:
             )
         return given[0]
 
+    def unless_in(self, shared: "ModelOptions") -> str | Path | None:
+        """A detector has its own."""
+        return self.if_any() if shared.detector else self.chosen()
+
     def if_any(self) -> str | Path | None:
         return self.chosen() if self.actions or self.actions_file else None
 
@@ -141,6 +149,10 @@ class ActionOptions:
 class ModelOptions:
     """The models and the user's descriptors, where they run, and what they are shown."""
 
+    detector: Annotated[
+        list[Path] | None,
+        Option("--detector", metavar="FILE", help="From gerund teach, in place of the actions."),
+    ] = None
     region: Region = None
     descriptor: Annotated[
         list[str] | None,
@@ -169,17 +181,15 @@ class ModelOptions:
             if not equals:
                 raise UsageError(f"--model needs its role too, as in --model appearance={choice}")
         as_they_are = {"region": self.region, "device": self.device, "engine": self.engine}
-        return {"descriptors": self.descriptor or (), "models": models, **as_they_are}
+        detector = {"detector": only(self.detector, "--detector")}
+        return {"descriptors": self.descriptor or (), "models": models, **detector, **as_they_are}
 
 
 @dataclass(frozen=True)
 class MethodOptions(ModelOptions):
     """All else that a method reads. `label`, `timeline`, `export` and `evaluate` share it."""
 
-    examples: Annotated[
-        list[Path] | None,
-        Option("--examples", metavar="DIR", help="A few clips of some actions, a folder each."),
-    ] = None
+    examples: Examples = None
     descriptions: Descriptions = None
     observer: Observers = None
     captions: Annotated[
@@ -248,6 +258,7 @@ def input_files(given: Mapping[str, Any]) -> list[str | Path]:
     folders = (*each("descriptions", "observer"), *(m.partition("=")[2] for m in each("model")))
     return [
         *each("paths", "manifest", "lists", "actions_file", "captions", "observer"),
+        *each("examples", "detector"),
         *(name.rpartition(":")[0] for name in each("descriptor")),
         *(file for folder in filter(None, folders) for file in Path(folder).glob("*")),
     ]

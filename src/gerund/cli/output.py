@@ -136,12 +136,6 @@ def _refuse_to_destroy(output: Path, inputs: Iterable[str | Path]) -> None:
             raise UsageError(f"cannot write to {output}: it is read-only")
 
 
-def check_writable(file: Path) -> None:
-    """Comes before the work, which may take hours."""
-    if file.is_dir() or not os.access(file if file.exists() else file.parent, os.W_OK):
-        raise UsageError(f"cannot write to {file}")
-
-
 def rendered(
     rows: Iterable[Mapping[str, Any]], output_format: str, columns: Iterable[str] = ()
 ) -> Iterator[str | bytes]:

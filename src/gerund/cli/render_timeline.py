@@ -10,8 +10,9 @@ from typer import style
 
 from gerund.cli.inputs import MomentRows, Problems
 from gerund.cli.options import TimelineFormat as Format
-from gerund.cli.output import FLAT_FORMATS, check_writable, rendered
+from gerund.cli.output import FLAT_FORMATS, rendered
 from gerund.errors import UsageError
+from gerund.files import check_writable
 from gerund.io.timeline_files import as_text, check_one_video, otio_library
 from gerund.io.timeline_plot import check_count, colours_of
 from gerund.messages import printable, time_text

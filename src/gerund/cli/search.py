@@ -29,6 +29,7 @@ def search(
     pad: options.Pad = 0,
     output_format: options.OutputFormat = None,
     output: options.Output = None,
+    examples: options.Examples = None,
     no_cache: options.NoCache = False,
     *,
     shared: options.ModelOptions,
@@ -51,6 +52,7 @@ def search(
             top=top,
             keyframes_only=keyframes_only,
             language=language,
+            examples=options.only(examples, "--examples"),
             cache=not no_cache,
             **shared.keywords(),
         )

@@ -54,7 +54,7 @@ def timeline(
     from gerund.io.timeline_files import save
     from gerund.recognizer import Recognizer
 
-    actions, problems = offered.chosen(), Problems()
+    actions, problems = offered.unless_in(shared), Problems()
     if output and output.suffix.lower() == ".png":
         raise UsageError(f"give {output} to --picture")
     output_format = format_for(output, output_format, TimelineFormat)

@@ -8,12 +8,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
+import numpy as np
+
 from gerund.descriptors.fitted import HYPERPARAMETERS, Hyperparameters
 from gerund.descriptors.text_head import ZeroShotHead
 from gerund.features.extractor import Extractor, VideoFeatures
 from gerund.io.actions import ActionList
 from gerund.io.activitynet import CaptionFile
-from gerund.linalg import Floats
+from gerund.linalg import Array, Floats
 from gerund.models.pool import ModelSet, Role
 from gerund.results import Caption, SeenObject
 from gerund.types import Settings
@@ -75,6 +77,15 @@ class Evidence(NamedTuple):
     other_captions: tuple[Caption, ...] = ()
 
 
+class Block(NamedTuple):
+    """One group of the features that examples are compared by."""
+
+    rows: Array
+    """One for each video."""
+    weights: Array
+    """How much it counts for each video."""
+
+
 class BaseDescriptor(ABC):
     """One term of a method's sum.
 
@@ -94,6 +105,10 @@ class BaseDescriptor(ABC):
 
     @abstractmethod
     def fit(self, actions: ActionList, settings: Settings) -> Scorer: ...
+
+    def blocks(self, values: Sequence[Any], scorer: Scorer) -> list[Block]:
+        """What a learner sees of some pooled values."""
+        return [Block(np.stack([*map(self.vector, values)]), np.ones(len(values)))]
 
     def open_set_head(self, actions: ActionList, scorer: Scorer) -> ZeroShotHead:
         """If it declares `open_set`: the actions and the background, in the space of `vector`."""

@@ -3,6 +3,7 @@
 It runs no model of its own. It reads the frames' embeddings that an image descriptor has.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from gerund.descriptors.background.verbs import Manner, manner_of, opposites_among
 from gerund.descriptors.background.vocabulary import vocabulary
-from gerund.descriptors.base import BaseDescriptor, Capabilities, DescriptorContext
+from gerund.descriptors.base import BaseDescriptor, Block, Capabilities, DescriptorContext, Scorer
 from gerund.descriptors.clip import ClipDescriptor, ClipSettings
 from gerund.descriptors.movement_head import Changes, MovementHead
 from gerund.features.extractor import VideoFeatures
@@ -60,6 +61,17 @@ class ChangeDescriptor(BaseDescriptor):
         """From the first frame to the last. It is zero where they are the same."""
         ((first, _, last, _),) = Changes.of([value]).frames
         return unit(last - first)
+
+    def blocks(self, values: Sequence[Floats], scorer: Scorer) -> list[Block]:
+        """The subject less the scene, the last frame less the first, and the flow."""
+        assert isinstance(scorer, MovementHead)
+        changes, in_words = Changes.of(values), scorer.head.in_words
+        frames, counts = changes.frames, 1.0 * changes.has_subject
+        return [
+            Block(in_words(frames[:, :3].mean(axis=1) - frames[:, 3]), counts),
+            Block(in_words(frames[:, 2] - frames[:, 0]), counts),
+            Block(changes.flow, 2 * counts),  # as much as the other two, which share a model
+        ]
 
     def fit(self, actions: ActionList, settings: Settings) -> MovementHead:
         encoder, is_english = self._basis.encoder, actions.language == ENGLISH

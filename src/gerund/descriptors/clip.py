@@ -8,7 +8,7 @@ import numpy as np
 
 from gerund.descriptors.background.embeddings import Background, embedded_background
 from gerund.descriptors.background.vocabulary import as_gerund
-from gerund.descriptors.base import BaseDescriptor, Capabilities, DescriptorContext
+from gerund.descriptors.base import BaseDescriptor, Block, Capabilities, DescriptorContext, Scorer
 from gerund.descriptors.text_head import ZeroShotHead, zero_shot_head
 from gerund.features.extractor import CloseUp, FrameExtractor, VideoFeatures
 from gerund.io.actions import ActionList
@@ -116,6 +116,10 @@ class ClipDescriptor(BaseDescriptor):
 
     def vector(self, value: Floats) -> Floats:
         return value
+
+    def blocks(self, values: Sequence[Floats], scorer: Scorer) -> list[Block]:
+        assert isinstance(scorer, ZeroShotHead)
+        return [Block(scorer.in_words(np.stack(values)), np.ones(len(values)))]
 
     def fit(self, actions: ActionList, settings: Settings) -> ZeroShotHead:
         with self.encoder.reading():

@@ -28,14 +28,12 @@ class Hyperparameters:
     """Of a sentence that describes an action, likewise."""
     least_agreement: float
     """Where a name is less close to its sentences than this, they begin to take its place."""
-    order_strength: float
-    """How far examples may reorder the actions that have some."""
-    name_trust: float
-    """What the names' logits still count for in that."""
-    level_strength: float
-    """How far examples may lift those actions over all else."""
-    level_reach: float
-    """In mean squared distances between examples."""
+    example_strength: float
+    """How far examples may reorder the answers that have some."""
+    near_strength: float
+    """How far an example may lift its answer over all others, for the videos near it."""
+    near_reach: float
+    """What counts as near, in mean squared distances between examples."""
     pose_weight: float
     """Of the lead of a movement's best frame over the mean of its frames."""
     travel_weight: float

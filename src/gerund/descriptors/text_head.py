@@ -52,6 +52,11 @@ class ZeroShotHead:
         """Videos x background phrases."""
         return products(videos, self._phrases)
 
+    def in_words(self, videos: Floats) -> Floats:
+        """How far each phrase leads the mean one. It keeps of a vector only what words can say."""
+        logits = self.phrase_logits(videos)
+        return np.asarray(logits - logits.mean(axis=1, keepdims=True))
+
     def closeness_to(self, actions: Array) -> Floats:
         """From each of these actions to every action."""
         return products(self._meanings[actions], self._meanings)

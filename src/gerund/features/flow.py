@@ -43,7 +43,9 @@ def summary(in_order: Array) -> Floats:
     rows, half = np.sqrt(in_order.reshape(len(in_order), -1)), max(len(in_order) // 2, 1)
     steps = np.abs(np.diff(rows, axis=0)).sum(axis=0) / max(len(rows) - 1, 1)
     fall = rows[:half].mean(axis=0) - rows[-half:].mean(axis=0)
-    return np.concatenate([rows.mean(axis=0), rows.std(axis=0), steps, fall], dtype=np.float32)
+    # The spread and the step vary about half as much between videos as the others do.
+    parts = rows.mean(axis=0), 2 * rows.std(axis=0), 2 * steps, fall
+    return np.concatenate(parts, dtype=np.float32)
 
 
 def flow(before: Array, after: Array, levels: int = _LEVELS) -> Floats:

@@ -36,8 +36,6 @@ _NAME_THE_LANGUAGE = (
     "as in --language ru"
 )
 
-Actions: TypeAlias = str | os.PathLike[str] | Iterable[str] | Mapping[str, str | Sequence[str]]
-
 NONE = -1
 """The index of "none of these" among the actions."""
 
@@ -72,8 +70,15 @@ class ActionList:
         return replace(self, sentences=((),) * len(self.names))
 
 
+Actions: TypeAlias = (
+    str | os.PathLike[str] | Iterable[str] | Mapping[str, str | Sequence[str]] | ActionList
+)
+
+
 def action_list(actions: Actions, language: str = ENGLISH) -> ActionList:
     """Read and check names, a string of them, names with their texts, or the `Path` of a file."""
+    if isinstance(actions, ActionList):
+        return actions
     code = language_code(language)
     texts: dict[str, list[str]] = {}
     for entry in _entries(actions, language):

@@ -1,16 +1,15 @@
 """Turns the descriptors' scores into a calibrated probability for each answer."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
-from typing import NamedTuple
 
 import numpy as np
 
+from gerund.descriptors.base import Block
 from gerund.descriptors.fitted import MOVEMENT_CALIBRATIONS, Calibration, MovementCalibration
 from gerund.descriptors.movement_head import Changes
-from gerund.io.actions import NONE
 from gerund.linalg import (
     Array,
     Floats,
@@ -20,13 +19,14 @@ from gerund.linalg import (
     softmax,
     unit,
 )
-from gerund.scoring.adapter import FewShotAdapter
 from gerund.scoring.ensemble import (
     FittedEnsemble,
     FusedScores,
     Scores,
     fuse,
 )
+from gerund.scoring.examples import Examples
+from gerund.scoring.learner import Learner
 from gerund.scoring.movement import MovementGate
 from gerund.scoring.open_set import (
     OpenSetFeatures,
@@ -44,31 +44,6 @@ from gerund.video.sampling import Region
 
 _WINDOWS_AT_ONCE = 256
 _SCENE_ALONE = np.log(10)
-
-
-class StandIns(NamedTuple):
-    """Background phrases that stand in for names which mean nothing to the models."""
-
-    indices: list[int]
-    fitted: FittedEnsemble
-    """Fitted to those actions alone, as their examples describe them."""
-
-
-@dataclass(frozen=True)
-class Examples:
-    """A user's example clips, pooled, with their labels."""
-
-    labels: Array
-    """The index of each one's action, or `NONE`."""
-    pooled: Pooled
-    stand_ins: StandIns | None = None
-
-    def only(self, actions: Sequence[int]) -> "Examples":
-        """For a shorter list of actions, given by their indices in rising order."""
-        kept = np.flatnonzero(np.isin(self.labels, [*actions, NONE]))
-        labels = self.labels[kept]
-        labels = np.where(labels == NONE, NONE, np.searchsorted(actions, labels))
-        return Examples(labels, self.pooled.take(kept.tolist()))
 
 
 class Classifier:
@@ -90,16 +65,22 @@ class Classifier:
         self.movement_calibration = movement_calibration or most_alike(
             MOVEMENT_CALIBRATIONS, members
         )
-        self.adapter: FewShotAdapter | None = None
+        self.learner: Learner | None = None
+        self.boundary_shifts = examples.boundary_shifts() if examples else {}
         self.stand_ins: tuple[list[int], Classifier] | None = None
         if examples is not None and examples.stand_ins and members:
             indices, helper = examples.stand_ins
             self.stand_ins = indices, Classifier(helper.only(fitted.method.names))
         if examples is not None and len(examples.labels):
-            logits = self.predict_proba(examples.pooled).helped_logits
-            vectors = self.vectors(examples.pooled)
-            labels = examples.labels % logits.shape[1]  # "None of these" comes last.
-            self.adapter = FewShotAdapter(vectors, logits, labels, fitted.context.hyperparameters)
+            named = self.predict_proba(examples.pooled)
+            labels = examples.labels % named.logits.shape[1]  # "None of these" comes last.
+            self.learner = Learner(
+                named.blocks,
+                named.helped_logits,
+                labels,
+                examples.weights,
+                fitted.context.hyperparameters,
+            )
 
     def predict_proba(
         self, pooled: Pooled, by_descriptor: Mapping[str, Scores] | None = None
@@ -176,6 +157,11 @@ class Probabilities:
     def is_from_scene(self) -> Array:
         """Videos x actions: whether the subject has next to no part in the probability."""
         return np.asarray(self._scene_log_probs[:, :-1] - self._subject_leads > _SCENE_ALONE)
+
+    def log_odds(self, action: int) -> Array:
+        """For each video as a whole, of this action against all other answers."""
+        logits = self.logits + np.pad(self.logit_offsets, ((0, 0), (0, 1)))
+        return np.asarray(logits[:, action] - log_sum_exp(np.delete(logits, action, axis=1)))
 
     def box(self, video: int, action: int) -> Region | None:
         """That of the window and subject that show the action best, unless the scene shows it."""
@@ -301,12 +287,22 @@ class Probabilities:
         return logits
 
     @cached_property
+    def blocks(self) -> list[Block]:
+        """What the learner sees."""
+        fitted, values = self._classifier.fitted, self.pooled.values
+        return [
+            block
+            for name in fitted.method.names
+            for block in fitted.descriptors[name].blocks(values[name], fitted.scorers[name])
+        ]
+
+    @cached_property
     def logit_offsets(self) -> Array:
         """Videos x actions: what the examples add to each one's lead over "none of these"."""
-        if self._classifier.adapter is None:
+        if self._classifier.learner is None:
             return np.zeros_like(self._log_closed_set)
-        helped, vectors = self.helped_logits, self._classifier.vectors(self.pooled)
-        added = self._classifier.adapter(vectors, helped) + helped - self.logits
+        helped = self.helped_logits
+        added = self._classifier.learner(self.blocks, helped) + helped - self.logits
         return np.asarray(added[:, :-1] - added[:, -1:])
 
     def _of_windows(self, probs_of: Callable[["Probabilities"], Array]) -> dict[int, Array]:
@@ -328,7 +324,7 @@ class Probabilities:
     @cached_property
     def _whole_closed_set(self) -> Array:
         logits = self._log_closed_set + (self._scene_offsets if self.scene else 0)
-        if self._classifier.adapter is None:
+        if self._classifier.learner is None:
             return np.asarray(softmax(logits) * (self.fused.scores > 0))
         return softmax(logits + self.logit_offsets)
 

@@ -4,7 +4,7 @@ Segments do not flicker, and their boundaries lie on cuts where there are any.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
@@ -48,6 +48,11 @@ class DecisionRule:
     """An action is named where the probability that the video shows any is at least this."""
     is_forced: bool = False
     is_multi_label: bool = False
+    thresholds: tuple[float, ...] = ()
+    """If there are any: for each action, the least score at which it is named."""
+
+    def threshold(self, action: int) -> float:
+        return self.thresholds[action] if self.thresholds else 0
 
     def answers(self, predicted: Probabilities) -> Answers:
         closed_set = predicted.closed_set_probs
@@ -63,6 +68,8 @@ class DecisionRule:
             likeliest[i] = probs[i].argmax()
             presence[i] = max(presence[i], probs[i].max(), self.strictness)
         has_vote, is_present = closed_set.any(axis=1), presence >= self.strictness
+        if self.thresholds:
+            is_present &= probs.max(axis=1) >= np.take(self.thresholds, likeliest)
         scores = np.where(is_present, probs.max(axis=1), 1 - presence)
         return Answers(
             np.where(is_present & has_vote, likeliest, NONE),
@@ -89,6 +96,7 @@ def rule_for(
     strictness: float | None,
     is_forced: bool = False,
     is_multi_label: bool = False,
+    thresholds: tuple[float, ...] = (),
 ) -> DecisionRule:
     needs_background = is_multi_label or strictness is not None or len(actions.names) == 1
     if needs_background and not method.open_set_members:
@@ -105,12 +113,12 @@ def rule_for(
             'video; add what else may be happening, with commas, as in "surfing, hiking"'
         )
     if strictness is None:
-        return DecisionRule(USUAL_STRICTNESS, is_forced, is_multi_label)
+        return DecisionRule(USUAL_STRICTNESS, is_forced, is_multi_label, thresholds)
     if not (isinstance(strictness, int | float) and 0 < strictness < 1):
         raise UsageError(
             f"the strictness must be above 0 and below 1, as 0.8 is, not {strictness!r}"
         )
-    return DecisionRule(float(strictness), is_forced, is_multi_label)
+    return DecisionRule(float(strictness), is_forced, is_multi_label, thresholds)
 
 
 class StateRun(NamedTuple):
@@ -276,7 +284,7 @@ class Segmenter:
     def _worth_telling(self, runs: Iterable[StateRun]) -> Iterator[StateRun]:
         least = 0 if self._rule.is_forced else self._rule.strictness
         lasting = (run for run in runs if round(run.end - run.start, 3) >= self._min_duration)
-        return (run for run in lasting if run.prob >= least)
+        return (run for run in lasting if run.prob >= max(least, self._rule.threshold(run.state)))
 
 
 def windows_of(pooled: PooledWindows, probs: Array, rule: DecisionRule) -> Iterator[Window]:
@@ -297,6 +305,7 @@ def segments_of(pooled: PooledWindows, probs: Array, rule: DecisionRule) -> list
     # Where each is on or off by itself, only those that are ever likely need be followed.
     actions = np.arange(probs.shape[1])
     actions = actions[highest >= rule.strictness] if rule.is_multi_label else actions
+    rule = replace(rule, thresholds=tuple(map(rule.threshold, actions.tolist())))
     segmenter = Segmenter(len(actions), rule, USUAL_MIN_DURATION, COSTS)
     origin = reached = pooled.spans[0].start_ms
     windows = []

@@ -46,7 +46,7 @@ def explain(
             tuple(_parts(decider, deciding, answer)),
             evidence.objects,
             evidence.captions,
-            rounded(predicted.logit_offsets[0, answer]) if classifier.adapter else None,
+            rounded(predicted.logit_offsets[0, answer]) if classifier.learner else None,
         ),
         Context(evidence.other_objects, evidence.other_captions),
         tuple(classifier.open_set_reader.strongest_negatives(predicted.pooled, _PHRASES))

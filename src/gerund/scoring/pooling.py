@@ -160,6 +160,12 @@ def follows_motion(descriptors: Descriptors) -> bool:
     return any(each.capabilities.follows_motion for each in descriptors.values())
 
 
+def window_request(descriptors: Descriptors, view: View) -> Request:
+    """For every window of a video, as a timeline has them."""
+    extractors, follows = extractors_of(descriptors), follows_motion(descriptors)
+    return Request(extractors, views=[view], finds_cuts=True, follows_motion=follows)
+
+
 def pool_windows(
     descriptors: Descriptors, view: View, video: VideoInput, batches: Iterator[WindowBatch]
 ) -> Iterator[tuple[WindowBatch, PooledWindows]]:

@@ -78,7 +78,12 @@ class Labeller:
         matrix = predicted.multilabel_probs if self.rule.is_multi_label else predicted.probs
         probs = matrix[video].copy()
         probs[[*found]] = np.maximum(probs[[*found]], [*found.values()])
-        others = (a for a in top(probs, 0) if probs[a] >= self.rule.strictness or a in found)
+        rule = self.rule
+        others = (
+            a
+            for a in top(probs, 0)
+            if probs[a] >= max(rule.strictness, rule.threshold(a)) or a in found
+        )
         present = () if answer == NONE else self._scored(dict.fromkeys([answer, *others]), probs)
         return present if self.rule.is_multi_label or len(present) > 1 else None
 

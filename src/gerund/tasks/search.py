@@ -11,14 +11,22 @@ import numpy as np
 from gerund.descriptors.custom import GivenDescriptors
 from gerund.errors import UsageError
 from gerund.files import File, Files, distinct_paths
-from gerund.io.actions import query_list
+from gerund.io.actions import ActionList, Matcher, query_list
 from gerund.io.clips import origins_of, source_stem
 from gerund.linalg import Array, Floats, sigmoid, unit
+from gerund.messages import listed
 from gerund.results import Hit, Hits
 from gerund.scoring.classifier import Classifier
 from gerund.scoring.ensemble import FittedEnsemble
 from gerund.scoring.methods import Method
 from gerund.scoring.pooling import Pooled
+from gerund.tasks.examples import (
+    GivenExamples,
+    Marks,
+    find_examples,
+    fit_with_examples,
+    pool_examples,
+)
 from gerund.tasks.search_index import Shard, VectorIndex
 from gerund.tasks.session import Config, Session
 from gerund.threads import all_cores
@@ -87,19 +95,21 @@ class Query:
 
     def score(self, moments: Sequence[Moment]) -> tuple[Array, Floats]:
         """Each moment's log-odds of showing the query, and a unit vector to compare it by."""
-        joined = np.stack([each.vector for each in moments])
-        parts = np.hsplit(joined, np.cumsum([*self.sizes.values()], dtype=int)[:-1])
-        exact = {
-            name: np.stack([each.exact[name] for each in moments]) for name in moments[0].exact
-        }
-        values = dict(zip(self.sizes, map(unit, parts), strict=False)) | exact
-        pooled = Pooled({name: [*rows] for name, rows in values.items()})
+        joined, exact = _stacked(moments)
+        pooled = self._pooled(joined, exact)
         apart = [name for name in exact if not (self.sizes and name == self.movement)]
         logits = [self._shares[name] * self._log_odds(name, exact[name]) for name in apart]
         if self.sizes:
-            predicted = Classifier(self._fitted.only(values.keys() - apart)).predict_proba(pooled)
+            predicted = Classifier(self._fitted.only(pooled.values.keys() - apart)).predict_proba(
+                pooled
+            )
             logits.append((1 - sum(self._shares[name] for name in apart)) * predicted.logits[:, 0])
         return np.asarray(sum(logits)), Classifier(self._fitted).vectors(pooled)
+
+    def _pooled(self, joined: Floats, exact: Mapping[str, Floats]) -> Pooled:
+        parts = np.hsplit(joined, np.cumsum([*self.sizes.values()], dtype=int)[:-1])
+        values = dict(zip(self.sizes, map(unit, parts), strict=False)) | dict(exact)
+        return Pooled({name: [*rows] for name, rows in values.items()})
 
     def _log_odds(self, name: str, rows: Floats) -> Array:
         odds, is_seen = np.full(len(rows), -np.inf), ~np.isnan(rows[:, 0])
@@ -110,6 +120,36 @@ class Query:
                 scores = np.log(scores / (1 - scores))
             odds[is_seen] = scores
         return odds
+
+
+class TaughtQuery(Query):
+    """One action of a classifier that has examples. Every window is scored in full."""
+
+    def __init__(self, classifier: Classifier, action: int) -> None:
+        fitted, self._classifier, self._action = classifier.fitted, classifier, action
+        self.movement, self.unread = fitted.movement_head and fitted.movement_head[0], []
+        heads = ((name, fitted.heads.get(name)) for name in fitted.method.names)
+        self.sizes = {name: head.actions.shape[1] for name, head in heads if head}
+
+    def window_logits(self, shard: Shard) -> Array:
+        vectors, logits = shard.vectors(slice(None)), np.full(len(shard.packed), -np.inf)
+        is_seen = vectors.any(axis=1) | (not self.sizes)
+        for rows in shard.exact.values():
+            is_seen &= ~np.isnan(rows[:, 0])
+        if is_seen.any():
+            exact = {name: rows[is_seen] for name, rows in shard.exact.items()}
+            predicted = self._classifier.predict_proba(self._pooled(vectors[is_seen], exact))
+            logits[is_seen] = predicted.log_odds(self._action)
+        return logits
+
+    def score(self, moments: Sequence[Moment]) -> tuple[Array, Floats]:
+        peaks = np.array([each.peak for each in moments])
+        return peaks, self._classifier.vectors(self._pooled(*_stacked(moments)))
+
+
+def _stacked(moments: Sequence[Moment]) -> tuple[Floats, dict[str, Floats]]:
+    exact = {name: np.stack([each.exact[name] for each in moments]) for name in moments[0].exact}
+    return np.stack([each.vector for each in moments]), exact
 
 
 class Shortlist:
@@ -182,6 +222,8 @@ def search(
     keyframes_only: bool = False,
     region: str | Sequence[int] | None = None,
     language: str = "en",
+    detector: File | None = None,
+    examples: GivenExamples | None = None,
     descriptors: GivenDescriptors = (),
     models: Mapping[str, File] | None = None,
     device: str = "auto",
@@ -193,13 +235,28 @@ def search(
 
     Args:
         method: `default`, `fast`, `best`, or a sum that may name your own `descriptors`.
+        detector: The query must then be one of its actions.
+        examples: Those of the query, and of "none".
         keyframes_only: Whether to decode nothing but keyframes, with the method `fast`.
         on_progress: It is told the share of the new footage that has been read. What it raises
             stops the search.
     """
-    config = Config.of(locals() | {"method": method or ("fast" if keyframes_only else "default")})
+    usual = "fast" if keyframes_only and detector is None else "default"
+    config = Config.of(locals() | {"method": method or usual})
     with Session(config, keeps_models=True) as session:
-        return search_in(session, session.method, query, videos, top, keyframes_only, on_progress)
+        taught = None
+        if session.detector or examples is not None:
+            actions = session.detector.actions if session.detector else _query(query, session)
+            taught = actions, find_examples(examples, actions)
+        return search_in(
+            session, session.method, query, videos, top, keyframes_only, on_progress, taught
+        )
+
+
+def _query(text: str, session: Session) -> ActionList:
+    if not isinstance(text, str) or not text.strip():
+        raise UsageError('say what to search for, such as "a dog catching a frisbee"')
+    return query_list(text, session.config.language)
 
 
 def search_in(
@@ -210,12 +267,16 @@ def search_in(
     top: int,
     keyframes_only: bool,
     on_progress: Callable[[float], None],
+    taught: tuple[ActionList, Marks] | None = None,
 ) -> Hits:
+    """With `taught`, the text must be one of those actions, and their examples decide."""
     if not isinstance(top, int) or not 1 <= top <= MAX_TOP:
         raise UsageError(f"top must be a whole number from 1 to {MAX_TOP:,}, not {top!r}")
-    if not isinstance(text, str) or not text.strip():
-        raise UsageError('say what to search for, such as "a dog catching a frisbee"')
-    actions = query_list(text, session.config.language)
+    actions, marks = taught or (_query(text, session), None)
+    if (action := Matcher(actions).index(text, repr(text)) if taught else 0) is None:
+        raise UsageError(
+            f"{text!r} is not among the detector's actions: {listed(actions.names, 10)}"
+        )
     if unable := [t.descriptor for t in method.terms if not t.factory.capabilities.can_search]:
         raise UsageError(f"{' and '.join(unable)} cannot search; use default, fast or best")
     if keyframes_only and any(each.needs_motion for each in method.capabilities):
@@ -226,8 +287,14 @@ def search_in(
         runner.stores_texts = session.config.cache
     ensemble.context.models.prepare()
     with closing(session.store):
-        with all_cores() as pool:  # One query keeps only one core busy in each model.
-            query = Query(ensemble.fit(actions, session.config.settings, pool.map))
+        settings = session.config.settings
+        if marks is None:
+            with all_cores() as pool:  # One query keeps only one core busy in each model.
+                query = Query(ensemble.fit(actions, settings, pool.map))
+        else:
+            shown = pool_examples(session, ensemble, marks)
+            classifier = Classifier(*fit_with_examples(ensemble, actions, settings, shown))
+            query = TaughtQuery(classifier, action)
         shortlist = Shortlist(query, 2 * top + _SPARE, most_of_a_video=top + _SPARE // 10)
         view = session.config.view._replace(keyframes_only=keyframes_only)
         index = VectorIndex(session.pipeline, ensemble.descriptors, query.sizes, view, query.unread)

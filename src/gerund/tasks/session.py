@@ -14,13 +14,15 @@ from gerund.features.extractor import View
 from gerund.features.inputs import VideoInput
 from gerund.features.pipeline import Failed, Pipeline, Progress, Request
 from gerund.files import File, distinct_paths
+from gerund.io.actions import Actions
 from gerund.io.activitynet import CaptionFile
-from gerund.io.language import language_code
+from gerund.io.language import ENGLISH, language_code
 from gerund.models.pool import ModelPool, ModelSet
 from gerund.scoring.ensemble import Ensemble
 from gerund.scoring.methods import Method, model_choices, parse_method
 from gerund.scoring.pooling import PooledVideo, VideoPooler
 from gerund.store import Store
+from gerund.tasks.detector import Detector, read_detector
 from gerund.types import Settings
 from gerund.video.sampling import region_of
 
@@ -53,6 +55,7 @@ class Config:
     engine: str = "auto"
     cache: bool = True
     ray: str | None = None
+    detector: File | None = None
 
     def __post_init__(self) -> None:
         """Callers may also give None, an iterator, or one item in place of a list."""
@@ -81,6 +84,13 @@ class Session:
 
         An evaluation gives several `methods` in place of the configuration's one.
         """
+        self.detector = None if config.detector is None else read_detector(config.detector)
+        self.thresholds: tuple[float, ...] = ()
+        """The least score of each action, where a detector has them and nothing overrules it."""
+        if self.detector:
+            is_overruled = config.forced_choice or config.strictness is not None
+            self.thresholds = () if is_overruled else self.detector.thresholds
+            config, methods = _with_detector(config, self.detector, methods), None
         self.config, self._keeps_models = config, keeps_models
         custom, self.language = (
             custom_descriptors(config.descriptors),
@@ -114,6 +124,12 @@ class Session:
         if not self._keeps_models:
             self.models.unload()
 
+    def offered(self, actions: Actions | None) -> Actions | None:
+        """With a detector, its own actions."""
+        if self.detector and actions is not None:
+            raise UsageError("a detector has its own actions; give either it or the actions")
+        return self.detector.actions if self.detector else actions
+
     @cached_property
     def caption_files(self) -> list[CaptionFile]:
         return [*map(CaptionFile, self.config.captions)]
@@ -142,7 +158,10 @@ class Session:
             method.follows_authors,
             config.cache,
         )
-        return Ensemble(method, context, config.view)
+        ensemble = Ensemble(method, context, config.view)
+        if self.detector and method is self.method:
+            self.detector.check_fits(ensemble)
+        return ensemble
 
     def pool_bundles(
         self,
@@ -176,6 +195,29 @@ class Session:
 
             device, is_automatic = self.model_set().engine.device, self.config.device == "auto"
             self.cluster = Cluster(self.config.ray, device, is_automatic)
+
+
+def _with_detector(config: Config, detector: Detector, methods: Iterable[str] | None) -> Config:
+    """A region or a strictness that is given takes the place of the detector's."""
+    for method in [config.method] if methods is None else methods:
+        if method not in ("default", detector.method):
+            raise UsageError(f"the detector was taught with {detector.method}; name no method")
+    if language_code(config.language) not in (ENGLISH, detector.actions.language):
+        raise UsageError("a detector has its own language; name none")
+    given = custom_descriptors(config.descriptors)
+    for name in (n.split()[1] for n in detector.identities if n.startswith("descriptor ")):
+        if name not in given:
+            raise UsageError(f"the detector was taught with your descriptor {name}; give it again")
+    has_own_rule = config.forced_choice or config.strictness is not None
+    return replace(
+        config,
+        method=detector.method,
+        language=detector.actions.language,
+        region=detector.region if config.region is None else config.region,
+        strictness=config.strictness if has_own_rule else detector.strictness,
+        models={**detector.models, **config.models},
+        detector=None,  # A worker on a cluster needs only these options.
+    )
 
 
 def _on_a_worker(config: Config, blank: Request) -> tuple[Pipeline, Request]:

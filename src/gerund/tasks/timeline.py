@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +14,7 @@ import numpy as np
 from gerund.errors import UsageError
 from gerund.features.extractor import View
 from gerund.features.inputs import VideoInput
-from gerund.features.pipeline import Failed, Pipeline, Request, WindowBatch
+from gerund.features.pipeline import Failed, Pipeline, WindowBatch
 from gerund.linalg import Array
 from gerund.messages import meter
 from gerund.results import Second, Segment, Timeline
@@ -28,7 +28,7 @@ from gerund.scoring.decision import (
     Window,
     windows_of,
 )
-from gerund.scoring.pooling import PooledWindows, extractors_of, follows_motion, pool_windows
+from gerund.scoring.pooling import PooledWindows, pool_windows, window_request
 from gerund.video.sampling import Region, Span, enclosing
 
 TimelineEvent: TypeAlias = Segment | Second | Timeline
@@ -58,6 +58,25 @@ class _Places:
         return enclosing(boxes[best[run.state]] for _, boxes, best in within)
 
 
+class _Shifter:
+    """Moves boundaries to where a user's timed examples have theirs."""
+
+    def __init__(self, shifts: Mapping[int, Array], least: float, may_overlap: bool) -> None:
+        self._shifts, self._least, self._may_overlap = shifts, least, may_overlap
+        self._reached: dict[int | None, float] = {}
+
+    def shifted(self, run: StateRun, duration: float) -> StateRun:
+        """It stays in the video and behind the last one, and does not shrink below the minimum."""
+        if not self._shifts:
+            return run
+        start, end = np.add((run.start, run.end), self._shifts.get(run.state, 0)).tolist()
+        lane, length = run.state if self._may_overlap else None, run.end - run.start
+        length = max(end - start, self._least, length / 2)
+        start = max(min((start + end - length) / 2, duration - length), self._reached.get(lane, 0))
+        self._reached[lane] = end = min(start + length, duration)
+        return run._replace(start=round(start, 3), end=round(end, 3))
+
+
 @dataclass(frozen=True)
 class TimelineBuilder:
     """Scores each window as it leaves the pipeline, and joins the windows into segments."""
@@ -77,12 +96,7 @@ class TimelineBuilder:
         self, pipeline: Pipeline, videos: Iterable[VideoInput]
     ) -> Generator[TimelineEvent, None, None]:
         descriptors, view = self.classifier.fitted.descriptors, View(self.region)
-        request = Request(
-            extractors_of(descriptors),
-            views=[view],
-            finds_cuts=True,
-            follows_motion=follows_motion(descriptors),
-        )
+        request = window_request(descriptors, view)
         found = pipeline.stream(videos, request, partial(pool_windows, descriptors, view))
         with closing(found):
             for batches in map(iter, found):
@@ -102,6 +116,7 @@ class TimelineBuilder:
         video, usual = batch.input.name, min(USUAL_MIN_DURATION, batch.info.duration)
         least = usual if self.min_duration is None else self.min_duration
         segmenter = Segmenter(len(self._names), self.rule, least, COSTS)
+        shifter = _Shifter(self.classifier.boundary_shifts, least, self.rule.is_multi_label)
         segments: list[Segment] = []
         seconds: list[Second] = []
         error, places = None, _Places()
@@ -117,7 +132,9 @@ class TimelineBuilder:
                 places.add(pooled, probs, is_from_scene)
                 runs = segmenter.add(scored) + (segmenter.finish() if batch.is_last else [])
                 new_seconds = [*self._seconds(batch, scored)] if self.per_second else []
-                new_segments = [self._segment(video, run, places.box(run)) for run in runs]
+                marked = (shifter.shifted(run, batch.info.duration) for run in runs)
+                boxes = map(places.box, runs)
+                new_segments = [*map(partial(self._segment, video), marked, boxes)]
                 seconds += new_seconds
                 segments += new_segments
                 yield from new_seconds

@@ -55,9 +55,9 @@ def create_app(
     app.add_middleware(Guard, token=token)
     for kind in (GerundError, OSError, HTTPException, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(kind, _as_json)
-    app.include_router(video_routes(library, corrections), prefix="/api")
+    app.include_router(video_routes(library, corrections, service.fixed_actions), prefix="/api")
     app.include_router(media_routes(library, service.media, service.region), prefix="/api")
-    app.include_router(correction_routes(library, corrections, service.media), prefix="/api")
+    app.include_router(correction_routes(library, corrections, service), prefix="/api")
     app.include_router(job_routes(library, service, jobs), prefix="/api")
     files = {file.name: file for file in _STATIC.iterdir() if file.suffix in _TYPES}
 
@@ -101,6 +101,7 @@ def serve(
         closing(Jobs()) as jobs,
         ExitStack() as stack,
     ):
+        session.offered(actions)
         service = Service(library, corrections, session)
         if actions is not None:
             corrections.remember_actions(library.key, actions)

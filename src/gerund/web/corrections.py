@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from difflib import SequenceMatcher
 from functools import cache, lru_cache
+from itertools import chain
 from typing import Any, NamedTuple
 
 from gerund.descriptors.background.vocabulary import as_gerund, vocabulary
@@ -18,18 +19,18 @@ from gerund.video.identity import Stamp
 from gerund.video.reader import VideoFile
 from gerund.web.library import ApiError, LibraryVideo
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _BUSY_SECONDS = 5
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS corrections (
-    number INTEGER PRIMARY KEY AUTOINCREMENT,
-    content TEXT, size INTEGER, name TEXT, action TEXT, offered TEXT);
-CREATE TABLE IF NOT EXISTS folders (folder TEXT PRIMARY KEY, actions TEXT);
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
+_MIGRATIONS = (
+    (
+        "CREATE TABLE corrections (number INTEGER PRIMARY KEY AUTOINCREMENT, "
+        "content TEXT, size INTEGER, name TEXT, action TEXT, offered TEXT)",
+        "CREATE TABLE folders (folder TEXT PRIMARY KEY, actions TEXT)",
+    ),
+    ("ALTER TABLE corrections ADD start REAL", "ALTER TABLE corrections ADD end REAL"),
+)
+"""From each format to the next, starting with an empty file."""
 
 _SHORTEST_WORD = 4  # Shorter ones that differ by a letter are mostly other words.
 
@@ -42,6 +43,15 @@ class Correction(NamedTuple):
     name: str
     action: str | None
     offered: tuple[str, ...]
+    start: float | None = None
+    end: float | None = None
+    """These two are set where it is about a stretch of the video."""
+
+
+class Stretch(NamedTuple):
+    start: float
+    end: float
+    action: str | None
 
 
 class Corrections:
@@ -50,17 +60,35 @@ class Corrections:
     def __init__(self) -> None:
         self.file = data_folder() / "corrections.sqlite3"
         with self._transaction() as database:
-            (version,) = database.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT_VERSION:
-                raise GerundError(f"a newer gerund wrote {self.file}; upgrade to use it")
-            if version == 0:
-                database.executescript(_SCHEMA)
+            if _version(database) != FORMAT_VERSION:
+                database.execute("BEGIN IMMEDIATE")  # Another server may be starting too.
+                if (version := _version(database)) > FORMAT_VERSION:
+                    raise GerundError(f"a newer gerund wrote {self.file}; upgrade to use it")
+                for statement in chain(*_MIGRATIONS[version:]):
+                    database.execute(statement)
+                database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
-    def all(self) -> list[Correction]:
-        """The newest first."""
+    def all(self, of_stretches: bool = False) -> list[Correction]:
+        """Those of whole videos, or those of stretches. The newest first."""
+        query = "SELECT * FROM corrections WHERE (start IS NOT NULL) = ? ORDER BY number DESC"
         with self._transaction() as database:
-            rows = database.execute("SELECT * FROM corrections ORDER BY number DESC").fetchall()
-        return [Correction._make([*row[:-1], (*json.loads(row[-1]),)]) for row in rows]
+            rows = map(Correction._make, database.execute(query, [of_stretches]).fetchall())
+        return [row._replace(offered=(*json.loads(str(row.offered)),)) for row in rows]
+
+    def stretches(
+        self, videos: Sequence[LibraryVideo], actions: Sequence[str]
+    ) -> dict[LibraryVideo, list[Stretch]]:
+        """Those that hold among these actions. Where two overlap, the older one is cut back."""
+        holding = dict(_holding_among(self.all(of_stretches=True), actions))
+        found: dict[LibraryVideo, list[Stretch]] = {}
+        for video, each in self.matched(videos, [*holding]):
+            parts = [Stretch(each.start or 0, each.end or 0, holding[each])]
+            for newer in (own := found.setdefault(video, [])):
+                before = [p._replace(end=min(p.end, newer.start)) for p in parts]
+                after = [p._replace(start=max(p.start, newer.end)) for p in parts]
+                parts = [p for p in before + after if p.start < p.end]
+            own += parts
+        return found
 
     def of(
         self, videos: Sequence[LibraryVideo], actions: Sequence[str]
@@ -114,17 +142,26 @@ class Corrections:
                     copies.setdefault(_content(path, stamp), []).append(video)
         return [(video, each) for each in corrections for video in copies.get(each.content, ())]
 
-    def put(self, video: LibraryVideo, actions: Sequence[str], action: str | None) -> None:
+    def put(
+        self,
+        video: LibraryVideo,
+        actions: Sequence[str],
+        action: str | None,
+        times: tuple[float, float] | None = None,
+    ) -> None:
         """An earlier one stays beneath it, to hold again if this one is undone."""
         content = _content(path := video.path(), stamp := Stamp.of(path))
-        newest = self._newest(content, actions)
-        if newest is None or newest[1] != action:
+        newest = self._newest(content, actions, times)
+        if newest is None or (newest[1], newest[0][-2:]) != (action, times or (None, None)):
             row = (content, stamp.size, video.name, action, json.dumps([*actions]))
             with self._transaction() as database:
-                database.execute("INSERT INTO corrections VALUES (NULL, ?, ?, ?, ?, ?)", row)
+                insert = "INSERT INTO corrections VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)"
+                database.execute(insert, (*row, *(times or (None, None))))
 
-    def undo(self, video: LibraryVideo, actions: Sequence[str]) -> None:
-        if newest := self._newest(_content(path := video.path(), Stamp.of(path)), actions):
+    def undo(
+        self, video: LibraryVideo, actions: Sequence[str], times: tuple[float, float] | None = None
+    ) -> None:
+        if newest := self._newest(_content(path := video.path(), Stamp.of(path)), actions, times):
             with self._transaction() as database:
                 database.execute("DELETE FROM corrections WHERE number = ?", [newest[0].number])
 
@@ -140,8 +177,14 @@ class Corrections:
         with suppress(GerundError), self._transaction() as database:
             database.execute("REPLACE INTO folders VALUES (?, ?)", (folder, actions))
 
-    def _newest(self, content: str, actions: Sequence[str]) -> tuple[Correction, str | None] | None:
-        return next((pair for pair in self._holding(actions) if pair[0].content == content), None)
+    def _newest(
+        self, content: str, actions: Sequence[str], times: tuple[float, float] | None
+    ) -> tuple[Correction, str | None] | None:
+        """Of the whole video or, with times, of a stretch that overlaps them."""
+        own = [each for each in self.all(of_stretches=bool(times)) if each.content == content]
+        if times:
+            own = [e for e in own if (e.start or 0) < times[1] and times[0] < (e.end or 0)]
+        return next(_holding_among(own, actions), None)
 
     def _holding(self, actions: Sequence[str]) -> Iterator[tuple[Correction, str | None]]:
         return _holding_among(self.all(), actions)
@@ -160,6 +203,10 @@ class Corrections:
             raise GerundError(
                 f"cannot use the corrections in {self.file}: {cause(error)}"
             ) from None
+
+
+def _version(database: sqlite3.Connection) -> int:
+    return int(database.execute("PRAGMA user_version").fetchone()[0])
 
 
 def _holding_among(

@@ -31,6 +31,8 @@ class Job(Thread):
         """Those that it is to label."""
         self.lapsed: list[dict[str, Any]] = []
         """Corrections that the change to these actions has put out of use."""
+        self.stretches: list[dict[str, Any]] = []
+        """For a timeline, the corrected stretches of its video."""
         self.rows: list[dict[str, Any]] = []
 
     def run(self) -> None:
@@ -67,6 +69,7 @@ class Job(Thread):
             "error": self.error,
             "actions": self.actions,
             "lapsed": self.lapsed,
+            "stretches": self.stretches,
             "rows": rows[:MAX_ROWS_AT_ONCE],
         }
 

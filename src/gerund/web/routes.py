@@ -23,8 +23,10 @@ from gerund.web.library import PIECE_SECONDS, ApiError, Library, Media, piece_co
 from gerund.web.service import Service
 
 Text = Annotated[str, Field(min_length=1)]
+Seconds = Annotated[float, Field(ge=0, lt=1e9)]
 
 _PLAYED_TYPES = dict.fromkeys((".mp4", ".m4v", ".mov"), "video/mp4")
+_PLAYED_TYPES |= dict.fromkeys((".webm", ".mkv"), "video/webm")
 _KEPT = {"Cache-Control": "private, max-age=86400"}
 
 _CSV_COLUMNS = (
@@ -58,11 +60,27 @@ class OfOneVideo(_Body):
 class Searching(_Body):
     query: Text
     top: Annotated[int, Field(ge=1, le=MAX_TOP)] = 24
+    actions: Text | tuple[Text, ...] | None = None
+
+
+class Saving(_Body):
+    actions: Text | tuple[Text, ...]
 
 
 class Offered(_Body):
     actions: Annotated[list[Text], Field(min_length=1)]
     """The names, as a task gives them."""
+    start: Seconds | None = None
+    end: Seconds | None = None
+    """These two make it about a stretch of the video."""
+
+    @property
+    def times(self) -> tuple[float, float] | None:
+        if self.start is None and self.end is None:
+            return None
+        if self.start is None or self.end is None or round(self.end, 3) <= round(self.start, 3):
+            raise UsageError("a stretch needs a start, and an end that comes after it")
+        return round(self.start, 3), round(self.end, 3)
 
 
 class Corrected(Offered):
@@ -70,10 +88,9 @@ class Corrected(Offered):
     """None for "none of these"."""
 
 
-_PLAYED_TYPES |= dict.fromkeys((".webm", ".mkv"), "video/webm")
-
-
-def video_routes(library: Library, corrections: Corrections) -> APIRouter:
+def video_routes(
+    library: Library, corrections: Corrections, fixed_actions: str | None
+) -> APIRouter:
     routes, uploads = APIRouter(), library.uploads
 
     @routes.get("/videos")
@@ -86,7 +103,8 @@ def video_routes(library: Library, corrections: Corrections) -> APIRouter:
         name = library.folder and (library.folder.name or str(library.folder))
         return {
             "folder": name and str(name).encode(errors="backslashreplace").decode(),
-            "actions": corrections.last_actions(library.key),
+            "actions": fixed_actions or corrections.last_actions(library.key),
+            "has_detector": bool(fixed_actions),
             "upload_limit": uploads.limit,
             "videos": videos,
         }
@@ -163,12 +181,12 @@ def media_routes(library: Library, media: Media, region: Region | None) -> APIRo
     return routes
 
 
-def correction_routes(library: Library, corrections: Corrections, media: Media) -> APIRouter:
-    routes = APIRouter()
+def correction_routes(library: Library, corrections: Corrections, service: Service) -> APIRouter:
+    routes, media = APIRouter(), service.media
 
     @routes.get("/corrections")
     def list_corrections() -> list[dict[str, Any]]:
-        """Those of this library's videos, for any actions, the newest first."""
+        """Those of this library's whole videos, for any actions, the newest first."""
         return [
             {"id": video.id, "video": video.name, "action": each.action, "actions": each.offered}
             for video, each in corrections.matched(library.scan(), corrections.current())
@@ -181,12 +199,23 @@ def correction_routes(library: Library, corrections: Corrections, media: Media) 
             raise UsageError(f"{body.action!r} is not among the actions")
         entry = library.entry(video)
         media.thumbnail(entry.path(), None)  # An example that cannot be read would stop all labels.
-        corrections.put(entry, body.actions, body.action)
+        if (times := body.times) and times[0] >= (duration := media.info(entry.path()).duration):
+            raise UsageError(f"the stretch starts past the video's end at {duration:g} s")
+        corrections.put(entry, body.actions, body.action, times)
 
     @routes.delete("/videos/{video}/correction", status_code=204)
     def undo(video: str, body: Offered) -> None:
         """The newest that holds among these actions."""
-        corrections.undo(library.entry(video), body.actions)
+        corrections.undo(library.entry(video), body.actions, body.times)
+
+    @routes.post("/detector")
+    def save_detector(body: Saving) -> Response:
+        """The corrections that hold among these actions, as a file for `--detector`."""
+        return Response(
+            service.detector(body.actions),
+            media_type="application/octet-stream",
+            headers={"Content-Disposition": 'attachment; filename="detector.gerund"'},
+        )
 
     return routes
 
@@ -215,7 +244,7 @@ def job_routes(library: Library, service: Service, jobs: Jobs) -> APIRouter:
 
     @routes.post("/search", status_code=202)
     def search(body: Searching) -> dict[str, Any]:
-        return start("search", service.search, body.query, body.top)
+        return start("search", service.search, body.query, body.top, body.actions)
 
     @routes.get("/{task}")
     def follow(task: str, after: Annotated[int, Query(ge=0)] = 0) -> dict[str, Any]:

@@ -5,20 +5,18 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, partial
-from pathlib import PurePath, PurePosixPath
+from pathlib import PurePath
 from typing import NamedTuple
 
 from gerund.errors import UsageError
 from gerund.features.inputs import VideoInput
-from gerund.files import composed
 from gerund.io.actions import NONE, ActionList, Actions, Matcher, action_list, means_none
 from gerund.io.activitynet import id_of, stem_of
+from gerund.io.label_lists import Listed, located, read_list
 from gerund.io.language import as_words, letters_of, without_numbering
 from gerund.messages import listed, notice
 from gerund.tasks.evaluation.datasets import Dataset
-from gerund.tasks.evaluation.lists import Listed, read_list
-from gerund.video.discovery import find_videos, videos_in
+from gerund.video.discovery import videos_in
 from gerund.video.identity import content_hash
 from gerund.video.time_range import TimeRange
 
@@ -72,34 +70,9 @@ def _class_depth(trails: list[tuple[str, ...]]) -> int:
 
 
 def from_list(listed: Sequence[Listed], folder: str) -> Iterator[Labelled]:
-    by_stem = cache(partial(_videos_by_stem, folder))  # Only if some file is not where it is said.
-    for entry in listed:
-        path = os.path.normpath(os.path.join(folder, entry.path))
-        found = path if os.path.isfile(path) else _search(entry, by_stem())
+    for entry, found in zip(listed, located(listed, folder), strict=True):
         may_be_missing, times = entry.is_official and not found, (entry.part, entry.times_given)
         yield Labelled(found or entry.path, entry.label, bool(found), may_be_missing, *times)
-
-
-def _videos_by_stem(folder: str) -> dict[str, list[str]]:
-    by_stem: dict[str, list[str]] = {}
-    for video in find_videos(folder):
-        if isinstance(video, str):
-            by_stem.setdefault(composed(stem_of(video)), []).append(video)
-    return by_stem
-
-
-def _search(entry: Listed, by_stem: dict[str, list[str]]) -> str | None:
-    """For a file that lies deeper than the list says, or has another ending."""
-    stem, trail = composed(stem_of(entry.path)), PurePosixPath(composed(entry.path)).parent.parts
-    videos = by_stem.get(stem) or by_stem.get(entry.other_stem or "") or []
-    placed = [v for v in videos if PurePath(composed(v)).parts[-1 - len(trail) : -1] == trail]
-    videos = (placed or videos) if entry.is_official else placed
-    if len(set(map(os.path.dirname, videos))) > 1:
-        raise UsageError(
-            f"{entry.path} could be {videos[0]} or {videos[-1]}; give its folder in the list, "
-            "or evaluate a folder that holds only one"
-        )
-    return os.path.normpath(videos[0]) if videos else None
 
 
 def from_captions(
@@ -243,12 +216,11 @@ def tell_of_missing(missing: Sequence[Labelled], is_all: bool) -> None:
         notice(f"listed but not found: {listed(unexpected, 20)}")
 
 
-def are_no_examples(videos: Sequence[str], examples: Collection[str]) -> list[bool]:
-    """By content, since examples are often copies."""
+def are_no_examples(videos: Sequence[str], examples: Collection[tuple[int, str]]) -> list[bool]:
+    """By size and hash, since examples are often copies."""
     hashes: dict[int, set[str]] = {}
-    for example in examples:
-        with suppress(OSError):  # Watching it will say what is wrong.
-            hashes.setdefault(os.path.getsize(example), set()).add(content_hash(example))
+    for size, content in examples:
+        hashes.setdefault(size, set()).add(content)
 
     def is_new(video: str) -> bool:
         with suppress(OSError):

@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import compress
 from pathlib import Path
 
@@ -34,7 +35,13 @@ from gerund.tasks.evaluation.report import write_report
 from gerund.tasks.evaluation.report_folder import check_report_folder
 from gerund.tasks.evaluation.results import Counts, Evaluation, Skipped
 from gerund.tasks.evaluation.trials import MethodUnderTest
-from gerund.tasks.few_shot import GivenExamples, find_examples, pool_examples
+from gerund.tasks.examples import (
+    GivenExamples,
+    example_contents,
+    example_names,
+    find_examples,
+    pool_examples,
+)
 from gerund.tasks.session import Config, Session
 from gerund.types import Settings
 
@@ -55,6 +62,7 @@ def evaluate(
     as_label: bool = False,
     report: File | None = None,
     language: str = "en",
+    detector: File | None = None,
     region: str | Sequence[int] | None = None,
     descriptors: GivenDescriptors = (),
     strictness: float | None = None,
@@ -89,13 +97,14 @@ def evaluate(
     known = None if dataset is None else find_dataset(dataset)
     config, names = Config.of(locals()), None if isinstance(method, str) else method
     session = Session(config, keeps_models=True, methods=names)
-    methods, files = session.methods, session.caption_files
+    methods, files, config = session.methods, session.caption_files, session.config
+    actions, language = session.offered(actions), config.language
     session.check_observers_are_read()
     if report is not None:
         check_report_folder(Path(report), "labels", source, actions, *list_files, *config.captions)
     needs_videos = config.observers or not all(m.needs_only_captions for m in methods.values())
     ids = set() if needs_videos else set(captioned_in(files))
-    as_label = as_label or strictness is not None
+    as_label = as_label or strictness is not None or detector is not None
     truth = read_ground_truth(source, list_files, known, actions, ids, language, as_label)
     as_label |= NONE in truth.labels
     if any(each.part for each in truth.videos):
@@ -103,13 +112,16 @@ def evaluate(
             "each row's part is labelled on its own; to measure timelines against these times, "
             "use --events (evaluate_events in Python)"
         )
-    rules = [rule_for(truth.actions, m, strictness) if as_label else None for m in methods.values()]
+    rule = partial(rule_for, strictness=config.strictness, thresholds=session.thresholds)
+    rules = [rule(truth.actions, each) if as_label else None for each in methods.values()]
     example_clips = find_examples(examples, truth.actions)
-    truth = without_examples(truth, example_clips)
+    truth = without_examples(truth, example_contents(session, example_clips))
     _tell_of_empty_classes(truth, is_expected=known is not None)
     offered = truth.actions
     if descriptions is not None:
         offered = with_descriptions(offered, descriptions, language)
+    if session.thresholds and (classes or split or table):
+        raise UsageError("this detector's thresholds are for all its actions; give a --strictness")
     protocols = choose_protocols(offered, known, classes, runs, split, table)
     in_effect = {name for m in methods.values() for c in m.capabilities for name in c.settings}
     in_effect |= {"sentences_per_action"} if any(offered.sentences) else set()
@@ -146,7 +158,7 @@ def evaluate(
             "captions": [each.name for each in files],
             "observers": config.observers,
             "descriptions": None if descriptions is None else os.fspath(descriptions),
-            "examples": list(example_clips),
+            "examples": example_names(example_clips, detector),
         }
         record = Record(
             evaluation, trials, seen.videos, offered, known, tested, config.settings, inputs
@@ -232,7 +244,7 @@ def _why_unlabelled(video: Labelled) -> str:
     return f"its label {video.label!r} matches no class" if video.label else "it has no label"
 
 
-def without_examples(truth: GroundTruth, examples: Collection[str]) -> GroundTruth:
+def without_examples(truth: GroundTruth, examples: Collection[tuple[int, str]]) -> GroundTruth:
     kept = are_no_examples([each.video for each in truth.videos], examples)
     return replace(
         truth, videos=[*compress(truth.videos, kept)], labels=[*compress(truth.labels, kept)]

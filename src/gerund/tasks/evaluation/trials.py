@@ -7,9 +7,10 @@ import numpy as np
 
 from gerund.io.actions import ActionList
 from gerund.messages import progress
-from gerund.scoring.classifier import Classifier, Examples
+from gerund.scoring.classifier import Classifier
 from gerund.scoring.decision import DecisionRule
 from gerund.scoring.ensemble import Ensemble, FittedEnsemble
+from gerund.scoring.examples import Examples
 from gerund.scoring.methods import Method
 from gerund.tasks.evaluation.datasets import Dataset, may_know_actions, was_taught
 from gerund.tasks.evaluation.metrics import (
@@ -25,7 +26,7 @@ from gerund.tasks.evaluation.metrics import (
 )
 from gerund.tasks.evaluation.protocols import Protocol, published
 from gerund.tasks.evaluation.results import Published, Result
-from gerund.tasks.few_shot import fit_with_examples
+from gerund.tasks.examples import fit_with_examples
 from gerund.types import Settings
 
 

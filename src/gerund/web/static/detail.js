@@ -5,6 +5,7 @@ import { Boxes } from "./boxes.js";
 import { NONE, bar, byId, colourOf, element, percent, sentence, setText } from "./dom.js";
 import { Player } from "./player.js";
 import { Status } from "./status.js";
+import { Stretches } from "./stretches.js";
 import { TaskRunner } from "./task.js";
 import { Timeline } from "./timeline.js";
 import { Why } from "./why.js";
@@ -12,6 +13,10 @@ import { Why } from "./why.js";
 export class Detail {
   #status = new Status("video-status");
   #labeller = new TaskRunner("label", null);
+  #stretches = new Stretches(
+    (method, body) => this.#change(method, `/videos/${this.state.chosen.id}/correction`, { actions: this.state.actions, ...body }),
+    () => this.#player.time,
+  );
   #timeline = new Timeline(
     (time) => this.#player.seek(time),
     (video, actions) => {
@@ -19,6 +24,7 @@ export class Detail {
       this.onFound();
       this.#drawBoxes();
     },
+    this.#stretches,
   );
   #player = new Player((time, duration) => {
     this.#timeline.setPlayhead(time / duration);
@@ -61,6 +67,7 @@ export class Detail {
     this.state.chosen = video;
     this.#details = this.#picked = null;
     this.#player.close();
+    this.#stretches.reset();
     this.#status.clear();
     this.#why.close();
     this.ask();
@@ -86,6 +93,7 @@ export class Detail {
     const { chosen, actions, rows } = this.state;
     this.#labeller.stop();
     this.#timeline.clear();
+    this.#stretches.offer(this.#details ? actions : []);
     this.draw();
     if (!this.#details || !actions.length) return this.#why.close();
     if (!rows.has(chosen.id) || rows.get(chosen.id).isStale) {
@@ -155,7 +163,7 @@ export class Detail {
         await send(...request);
         if (this.#picked === picked) this.#picked = null;
         this.#status.clear();
-        this.onChange();
+        this.onChange({ isCorrection: request[1].endsWith("/correction") });
       } catch (error) {
         this.#status.error(`That was not saved: ${error.message}`);
       }

@@ -13,12 +13,13 @@ import { fitTilesTo } from "./tiles.js";
 const state = { videos: new Map(), rows: new Map(), actions: [], found: new Map(), chosen: null, uploadLimit: 0 };
 const [pageStatus, labelStatus] = [new Status("page-status"), new Status("label-status")];
 const labeller = new TaskRunner("label", labelStatus);
-const lapsedStatus = new Status("lapsed-status");
+const [lapsedStatus, changedStatus] = [new Status("lapsed-status"), new Status("changed-status")];
 const grid = new Grid(state, open);
 const detail = new Detail(state, { onRows: takeRows, onFound: () => grid.draw(), onChange: changed });
 const leaveSearch = setUpSearch(state, refresh, open);
 const field = byId("actions");
 let task = null;
+let beforeCorrection = null; // Each video's label, until the labels after a correction are all in.
 let version = null; // Of the corrections and uploads, as of the last look.
 let unread = null; // Actions that were sent, and whose names have not come back yet.
 
@@ -55,12 +56,13 @@ async function refresh() {
 // Until their new ones come, videos keep the rows that they have for the same actions.
 async function label(actions) {
   let isStarted = false;
+  changedStatus.clear();
   unread = actions;
   const onNews = (report) => {
     if (!isStarted && report.progress !== null) {
       isStarted = true;
       [task, unread] = [report.id, null];
-      byId("download").disabled = false;
+      byId("download").disabled = byId("save-detector").disabled = false;
       if (JSON.stringify(report.actions) !== JSON.stringify(state.actions)) state.rows.clear();
       state.found.clear();
       offerLapsed(report);
@@ -74,8 +76,16 @@ async function label(actions) {
     report.progress === null
       ? "Reading the actions"
       : `Labelled ${done.toLocaleString()} of ${counted(state.videos.size, "video")}`;
-  await labeller.start({ actions }, { doing, onNews, again: () => label(actions) });
+  const isDone = await labeller.start({ actions }, { doing, onNews, again: () => label(actions) });
+  if (isDone && beforeCorrection) tellOfChanges();
   if (unread === actions && !labeller.isRunning) unread = null;
+}
+
+function tellOfChanges() {
+  const others = [...state.rows.values()].filter((row) => !row.is_corrected && beforeCorrection.has(row.id));
+  const count = others.filter((row) => row.action !== beforeCorrection.get(row.id)).length;
+  beforeCorrection = null;
+  changedStatus.note(`That changed ${count ? counted(count, "other label") : "no other label"}.`);
 }
 
 function offerLapsed({ lapsed, actions }) {
@@ -98,7 +108,9 @@ async function hasChanged() {
   return version !== before;
 }
 
-async function changed() {
+async function changed({ isCorrection = false } = {}) {
+  const byModel = [...state.rows.values()].filter((row) => !row.is_corrected);
+  if (isCorrection) beforeCorrection ??= new Map(byModel.map((row) => [row.id, row.action]));
   await hasChanged();
   if ((await refresh()) && (unread || state.actions.length)) label(unread ?? state.actions);
 }
@@ -119,6 +131,16 @@ async function download() {
   }
 }
 
+async function saveDetector() {
+  try {
+    await detail.saving;
+    const file = await (await send("POST", "/detector", { actions: state.actions })).blob();
+    element("a", { href: URL.createObjectURL(file), download: "detector.gerund" }).click();
+  } catch (error) {
+    changedStatus.error(sentence(error.message));
+  }
+}
+
 byId("actions-form").onsubmit = (event) => {
   event.preventDefault();
   if (!field.value.trim()) {
@@ -126,6 +148,7 @@ byId("actions-form").onsubmit = (event) => {
     return labelStatus.error("Type one or more actions, with commas between them.");
   }
   leaveSearch();
+  beforeCorrection = null;
   label(field.value);
   refresh();
 };
@@ -144,6 +167,7 @@ addEventListener("keydown", (event) => {
 });
 fitTilesTo(byId("left"));
 byId("download").onclick = download;
+byId("save-detector").onclick = saveDetector;
 setUpAdding(state, async (video) => {
   await changed();
   open(video);
@@ -151,7 +175,8 @@ setUpAdding(state, async (video) => {
 
 await hasChanged();
 const library = await refresh();
-field.value ||= library?.actions ?? "";
+field.readOnly = Boolean(library?.has_detector);
+if (field.readOnly || !field.value) field.value = library?.actions ?? "";
 if (library?.actions && !unread && !task) label(library.actions);
 else if (document.activeElement === document.body) field.focus();
 followChanges();

@@ -37,7 +37,7 @@ export function setUpSearch(state, refresh, onOpen) {
     byId("hits-title").textContent = `Moments like “${text}”`;
     const rows = [];
     const isDone = await runner.start(
-      { query: text },
+      { query: text, ...(state.actions.length && { actions: state.actions }) },
       {
         doing: (report) => (report.progress == null ? "Searching" : "Watching new videos, which happens once"),
         onNews: (report) => rows.push(...report.rows),

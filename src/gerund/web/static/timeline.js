@@ -10,8 +10,8 @@ export class Timeline {
   #lanes = new Map();
   segments = [];
 
-  constructor(onJump, onSegments) {
-    Object.assign(this, { onJump, onSegments });
+  constructor(onJump, onSegments, stretches) {
+    Object.assign(this, { onJump, onSegments, stretches });
   }
 
   clear() {
@@ -27,6 +27,7 @@ export class Timeline {
 
   async load(video, actions) {
     this.clear();
+    let isShown = false;
     const isDone = await this.#runner.start(
       { actions, video: video.id },
       {
@@ -34,6 +35,10 @@ export class Timeline {
         onNews: (report) => {
           for (const row of report.rows) this.#add(row, video.duration, report.actions);
           this.segments.push(...report.rows);
+          if (!isShown && report.progress !== null) {
+            isShown = true;
+            this.stretches.show(report.stretches);
+          }
           if (report.rows.length) this.onSegments(video, [...this.#lanes.keys()]);
         },
         again: () => this.load(video, actions),
@@ -53,6 +58,7 @@ export class Timeline {
     const track = this.#lanes.get(action) ?? this.#newLane(action, duration);
     // A key has no place to click at, and a sliver is too narrow to aim within.
     segment.onclick = (event) => {
+      this.stretches.suggest({ start, end });
       if (event.detail && segment.offsetWidth > 12) return;
       event.stopPropagation();
       this.onJump(start);

@@ -1,7 +1,7 @@
 """Runs an evaluation against time stamps: makes each method's timelines, and judges them."""
 
 import os
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from itertools import compress
@@ -11,7 +11,7 @@ from typing import Any, Protocol
 from gerund.descriptors.custom import as_list, custom_descriptors
 from gerund.errors import VideoError
 from gerund.files import File, Files, distinct_paths
-from gerund.io.actions import NONE, ActionList, Actions
+from gerund.io.actions import Actions
 from gerund.messages import notice, progress
 from gerund.results import Timeline, rounded
 from gerund.scoring.methods import Method
@@ -28,7 +28,7 @@ from gerund.tasks.evaluation.events.truth import (
 from gerund.tasks.evaluation.ground_truth import Labelled, are_no_examples, tell_of_missing
 from gerund.tasks.evaluation.report_folder import check_report_folder, method_entry
 from gerund.tasks.evaluation.results import Counts, Skipped
-from gerund.tasks.few_shot import find_examples
+from gerund.tasks.examples import example_contents, example_names, find_examples
 from gerund.tasks.session import Config, Session
 
 
@@ -62,11 +62,11 @@ def evaluate_timelines(
         session.check_observers_are_read()
         if report is not None:
             check_report_folder(Path(report), "events", source, actions, *tables, *config.captions)
-        truth = read_annotations(source, tables, actions, config.language)
+        truth = read_annotations(source, tables, session.offered(actions), config.language)
         examples = find_examples(options.get("examples"), truth.actions)
-        watched = _Watched.of(truth, examples, criteria.gap)
-        given = {**options, "examples": _by_action(examples, truth.actions)}
-        offered = truth.actions.names if actions is None else actions
+        watched = _Watched.of(truth, example_contents(session, examples), criteria.gap)
+        given = {**options, "examples": examples}  # They are looked for once, for all the methods.
+        offered = truth.actions.names if actions is None and not session.detector else actions
         # All are made first, so that a wrong option costs no video's time.
         recognizers = {
             name: stack.enter_context(
@@ -85,19 +85,11 @@ def evaluate_timelines(
                 "captions": config.captions,
                 "observers": config.observers,
                 "descriptions": (folder := options.get("descriptions")) and os.fspath(folder),
-                "examples": [*examples],
+                "examples": example_names(examples, options.get("detector")),
             }
             methods = {n: method_entry(session.ensemble(m)) for n, m in session.methods.items()}
             write_report(record, Path(report), inputs, methods, config, min_duration)
     return record.evaluation
-
-
-def _by_action(examples: Mapping[str, int], actions: ActionList) -> dict[str | None, list[str]]:
-    """They are looked for once, however many methods there are."""
-    clips: dict[str | None, list[str]] = {}
-    for clip, i in examples.items():
-        clips.setdefault(None if i == NONE else actions.names[i], []).append(clip)
-    return clips
 
 
 def _read_by(method: Method, config: Config) -> dict[str, Any]:
@@ -120,7 +112,9 @@ class _Watched:
     """By method and video."""
 
     @classmethod
-    def of(cls, truth: Annotations, examples: Mapping[str, int], gap: float) -> "_Watched":
+    def of(
+        cls, truth: Annotations, examples: Collection[tuple[int, str]], gap: float
+    ) -> "_Watched":
         videos = [
             *compress(truth.videos, are_no_examples([v.video for v in truth.videos], examples))
         ]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from gerund.errors import UsageError, VideoError
 from gerund.io.actions import ActionList, Actions, action_list, means_none
+from gerund.io.label_lists import read_list
 from gerund.messages import listed, notice
 from gerund.tasks.evaluation.ground_truth import (
     Labelled,
@@ -14,7 +15,6 @@ from gerund.tasks.evaluation.ground_truth import (
     own_actions,
     read_labelled,
 )
-from gerund.tasks.evaluation.lists import read_list
 from gerund.video.time_range import END_SLACK
 
 

@@ -1,19 +1,22 @@
 """Lists of videos and their labels: each data set's official ones, and a CSV of one's own."""
 
 import io
+import os
 import re
 from collections.abc import Iterable, Iterator
-from pathlib import Path
+from functools import cache, partial
+from pathlib import Path, PurePath, PurePosixPath
 from typing import NamedTuple
 
 from gerund.errors import UsageError, VideoError
-from gerund.files import File
+from gerund.files import File, composed
 from gerund.io.action_text import HEADINGS
+from gerund.io.activitynet import stem_of
 from gerund.io.language import as_heading, windows_code_page
 from gerund.io.manifest import FILE_HEADINGS
 from gerund.io.text import Table, blamed_on, column_headed, read_text
 from gerund.io.time_columns import TimeColumns
-from gerund.video.discovery import has_video, names_a_video
+from gerund.video.discovery import find_videos, has_video, names_a_video
 from gerund.video.time_range import TimeRange, range_between, seconds_of
 
 MAX_MEGABYTES = 200
@@ -51,6 +54,36 @@ def read_list(given: File, language: str) -> list[Listed]:
     # HMDB-51 has a file for each class, so one stands for all that have its number.
     siblings = sorted(path.parent.glob(f"[!.]*_test_split{match[2]}.txt"))
     return [each for file in siblings for each in _hmdb_test_videos(file)]
+
+
+def located(listed: Iterable[Listed], folder: str) -> Iterator[str | None]:
+    """Each one's file in the folder, or None if it is not there."""
+    by_stem = cache(partial(_videos_by_stem, folder))  # Only if some file is not where it is said.
+    for entry in listed:
+        path = os.path.normpath(os.path.join(folder, entry.path))
+        yield path if os.path.isfile(path) else _search(entry, by_stem())
+
+
+def _videos_by_stem(folder: str) -> dict[str, list[str]]:
+    by_stem: dict[str, list[str]] = {}
+    for video in find_videos(folder):
+        if isinstance(video, str):
+            by_stem.setdefault(composed(stem_of(video)), []).append(video)
+    return by_stem
+
+
+def _search(entry: Listed, by_stem: dict[str, list[str]]) -> str | None:
+    """For a file that lies deeper than the list says, or has another ending."""
+    stem, trail = composed(stem_of(entry.path)), PurePosixPath(composed(entry.path)).parent.parts
+    videos = by_stem.get(stem) or by_stem.get(entry.other_stem or "") or []
+    placed = [v for v in videos if PurePath(composed(v)).parts[-1 - len(trail) : -1] == trail]
+    videos = (placed or videos) if entry.is_official else placed
+    if len(set(map(os.path.dirname, videos))) > 1:
+        raise UsageError(
+            f"{entry.path} could be {videos[0]} or {videos[-1]}; give its folder in the list, "
+            "or evaluate a folder that holds only one"
+        )
+    return os.path.normpath(videos[0]) if videos else None
 
 
 def _first_split(folder: Path) -> Path:
