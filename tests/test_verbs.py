@@ -20,6 +20,7 @@ LINES = files("gerund.descriptors.background").joinpath("verbs.txt").read_text("
         (Pace.HELD, ["sitting", "reading a book", "doing yoga", "sleeping"]),
         (Pace.IN_PLACE, ["sitting down", "sat down", "stands up", "waving both hands"]),
         (Pace.UNKNOWN, ["cooking", "an open door", "open water swimming", "falling asleep", ""]),
+        (Pace.UNKNOWN, ["putting on make-up", "puts on some lipstick", "turning wood on a lathe"]),
     ],
 )
 def test_any_form_of_a_verb_gives_its_pace(pace, actions):
