@@ -19,6 +19,7 @@ from PIL import Image
 from serving import TOKEN
 
 from gerund.files import data_folder, store_file
+from gerund.scoring.pooling import VideoPooler
 from gerund.tasks.session import Config
 from gerund.web import app as server
 from gerund.web.corrections import Corrections
@@ -407,3 +408,18 @@ def test_corrections_are_saved_as_a_detector_that_the_page_can_serve(serve, clip
     assert (listing["actions"], listing["has_detector"]) == ("red, green, blue", True)
     assert other.labels(listing["actions"])["b.mp4"]["action"] == "green"
     assert "detector's actions are" in other.run("label", actions="red, blue")["error"]
+
+
+def test_a_file_is_pooled_once_until_it_changes(serve, clips, monkeypatch):
+    monkeypatch.setattr("gerund.video.identity.SETTLING_SECONDS", 0)
+    client, pooled, pool = serve(clips), [], VideoPooler._pool
+    client.labels()
+    monkeypatch.setattr(
+        VideoPooler, "_pool", lambda *call: pooled.append(call[1].name) or pool(*call)
+    )
+    write(clips / "red.mp4", plain("blue", 12))
+
+    labels = client.labels("blue, green")
+
+    assert [row["action"] for row in labels.values()] == ["blue", "green", "blue"]
+    assert {*pooled} == {str(clips / "red.mp4")}

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
 from copy import copy
+from dataclasses import replace
 from typing import Any, Self
 
 from gerund.descriptors.custom import GivenDescriptors
@@ -15,6 +16,7 @@ from gerund.linalg import Array
 from gerund.results import Prediction, Second, Segment, Timeline
 from gerund.scoring.classifier import Classifier
 from gerund.scoring.decision import rule_for
+from gerund.scoring.pooling import PooledFiles
 from gerund.tasks.examples import GivenExamples, find_examples, fit_with_examples, pool_examples
 from gerund.tasks.export import check_npz, export_arrays
 from gerund.tasks.label import Labeller
@@ -95,11 +97,17 @@ class Recognizer:
 
     @classmethod
     def _in_session(
-        cls, session: Session, actions: Actions | None, examples: GivenExamples, explain: bool
+        cls,
+        session: Session,
+        actions: Actions | None,
+        examples: GivenExamples,
+        explain: bool,
+        memory: PooledFiles,
     ) -> Self:
         """For the page, whose recognizers and searches share one session."""
         recognizer = cls.__new__(cls)
         recognizer._join(session, explain)
+        recognizer._pooler = replace(recognizer._pooler, memory=None if explain else memory)
         return recognizer.with_actions(actions, examples=examples)
 
     def _join(self, session: Session, explain: bool) -> None:

@@ -43,6 +43,8 @@ from gerund.scoring.pooling import Pooled
 from gerund.video.sampling import Region
 
 _WINDOWS_AT_ONCE = 256
+_SECOND_LOOK = 2
+"""Logits that the scene must make up, or it would double the false alarms of the subject."""
 _SCENE_ALONE = np.log(10)
 
 
@@ -247,7 +249,7 @@ class Probabilities:
         """The last is of "none of these", which is certain where the scene is not asked."""
         own = np.full_like(self._subject_leads, -np.inf)
         if self.scene:
-            own = np.where(self._may_be_in_scene, self.scene.logits[:, :-1], own)
+            own = np.where(self._may_be_in_scene, self.scene.logits[:, :-1] - _SECOND_LOOK, own)
         return log_softmax(np.column_stack([own, np.zeros(len(own))]))
 
     @cached_property

@@ -1,8 +1,8 @@
 """Pools the pipeline's features into one value for each descriptor: of a video, or of a window."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeAlias
 
@@ -13,10 +13,13 @@ from gerund.features.extractor import WHOLE, Extractor, Pooler, VideoFeatures, V
 from gerund.features.inputs import VideoInput
 from gerund.features.pipeline import Request, WindowBatch
 from gerund.features.subjects import Subject, subject_count, subjects_in
+from gerund.video.identity import Stamp
 from gerund.video.sampling import Region, Span, enclosing, label_spans, label_windows, windows
 from gerund.video.source import VideoInfo
 
 Descriptors: TypeAlias = Mapping[str, BaseDescriptor]
+
+_MOST_REMEMBERED = 10_000  # videos and windows, of about 18 kB each
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +83,26 @@ class PooledVideo:
         return self.info.warning if self.info else None
 
 
+class PooledFiles:
+    """Whole files that one pooler has pooled, for a process that scores them again and again."""
+
+    def __init__(self) -> None:
+        self._videos: dict[tuple[str, Stamp], PooledVideo] = {}
+        self._room = _MOST_REMEMBERED
+
+    def pooled(self, video: VideoInput, pool: Callable[[], PooledVideo]) -> PooledVideo:
+        if not isinstance(video.source, str) or video.time_range:
+            return pool()
+        key = video.source, Stamp.of(video.source)
+        if known := self._videos.get(key):
+            return replace(known, input=video)
+        is_settled, made = key[1].is_settled(), pool()
+        size = 1 + (len(made.windows.spans) if made.windows else 0)
+        if is_settled and size <= self._room:
+            self._videos[key], self._room = made, self._room - size
+        return made
+
+
 @dataclass(frozen=True)
 class VideoPooler:
     """The stage that pools a whole video, and the request that it needs of the pipeline."""
@@ -93,6 +116,7 @@ class VideoPooler:
     has_every_window: bool = False
     """Whether every video is divided into windows, however short it is."""
     view: View = WHOLE
+    memory: PooledFiles | None = None
 
     @property
     def request(self) -> Request:
@@ -113,6 +137,10 @@ class VideoPooler:
         return is_quick and self.context is None
 
     def __call__(self, video: VideoInput, batches: Iterator[WindowBatch]) -> PooledVideo:
+        pool = partial(self._pool, video, batches)
+        return self.memory.pooled(video, pool) if self.memory else pool()
+
+    def _pool(self, video: VideoInput, batches: Iterator[WindowBatch]) -> PooledVideo:
         found: list[WindowBatch] = []
         if any(each.extractors for each in self.descriptors.values()):
             found = [*batches]

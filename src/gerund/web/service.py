@@ -12,6 +12,7 @@ from gerund.io.actions import ActionList, Matcher, action_list
 from gerund.messages import listed
 from gerund.scoring.decision import rule_for
 from gerund.scoring.methods import parse_method
+from gerund.scoring.pooling import PooledFiles
 from gerund.tasks.examples import MAX_EXAMPLES, Marks, find_examples
 from gerund.tasks.search import search_in
 from gerund.tasks.session import Session
@@ -40,6 +41,7 @@ class Service:
         self._library, self._corrections, self._session = library, corrections, session
         session.models.keeps_text_towers, config = True, session.config
         self._recognizers, self._fitting = lru_cache(16)(self._fit), (Lock(), Lock())
+        self._pooled = PooledFiles()  # After a correction, every video is scored again.
         self.media, self.region = Media(), config.view.region
         self.fixed_actions = ", ".join(session.detector.actions.names) if session.detector else None
         """With a detector, the page shows these in place of a field to type in."""
@@ -153,7 +155,9 @@ class Service:
 
     def _fit(self, actions: Actions, examples: tuple[_Example, ...], explain: bool) -> Recognizer:
         offered = None if self._session.detector else actions
-        return Recognizer._in_session(self._session, offered, _clips(examples), explain)
+        return Recognizer._in_session(
+            self._session, offered, _clips(examples), explain, self._pooled
+        )
 
     def _label(
         self,
