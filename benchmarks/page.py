@@ -4,9 +4,11 @@ import re
 import signal
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import cycle, islice
 from os import environ
+from pathlib import Path
 from secrets import token_hex
 from statistics import median, quantiles
 from typing import Any
@@ -27,19 +29,26 @@ def main() -> None:
     clips = clip_sets.load(options.data, "ucf101")
     with empty_store() as folder:
         videos = distinct_copies(clips.videos, folder / "clips", options.clips)
-        with subprocess.Popen(
-            [*GERUND, "serve", videos, "--port=0", "--no-browser"],
-            env=environ | {"GERUND_DATA": str(folder), "GERUND_TOKEN": (token := token_hex())},
-            stderr=subprocess.PIPE,
-            text=True,
-        ) as server:
-            try:
-                found = (re.search(r"http://\S+/", line) for line in server.stderr or ())
-                address = f"{next(filter(None, found))[0]}api"
-                headers = {"Authorization": f"Bearer {token}"}
-                measure(Api(base_url=address, headers=headers, trust_env=False), clips.actions)
-            finally:
-                server.send_signal(signal.SIGINT)
+        with serving(videos, folder) as api:
+            measure(api, clips.actions)
+
+
+@contextmanager
+def serving(videos: Path, data: Path) -> Iterator["Api"]:
+    with subprocess.Popen(
+        [*GERUND, "serve", videos, "--port=0", "--no-browser"],
+        env=environ | {"GERUND_DATA": str(data), "GERUND_TOKEN": (token := token_hex())},
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as server:
+        try:
+            found = (re.search(r"http://\S+/", line) for line in server.stderr or ())
+            address = f"{next(filter(None, found))[0]}api"
+            yield Api(
+                base_url=address, headers={"Authorization": f"Bearer {token}"}, trust_env=False
+            )
+        finally:
+            server.send_signal(signal.SIGINT)
 
 
 class Api(httpx2.Client):

@@ -3,22 +3,25 @@
 import csv
 import logging
 import re
+import shutil
 import tempfile
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from random import Random
-from statistics import fmean
+from statistics import fmean, median
 
 import clip_sets
 import numpy as np
 from clip_sets import FIGHTS, SETS, TRIMMED, ClipSet, load_camera, print_heading, print_row
+from page import serving
 from processes import GERUND, cost_of
 
 import gerund
 from gerund.features.inputs import VideoInput
 from gerund.tasks.evaluation.metrics import calibration_error
 from gerund.tasks.session import Config, Session
-from gerund.video.identity import Stamp
+from gerund.video.identity import SETTLING_SECONDS, Stamp
 
 SHOTS, ROUNDS = 4, 3
 Figures = Iterator[tuple[str, str]]
@@ -32,7 +35,7 @@ _GROUPS: dict[str, Callable[[str], str]] = {
 
 
 def main() -> None:
-    parts = {each.__name__: each for each in (few, fights, falls, corrections, speed)}
+    parts = {each.__name__: each for each in (few, fights, falls, corrections, speed, page)}
     parser = clip_sets.arguments(__doc__)
     parser.add_argument("--method", default="default")
     parser.add_argument("--parts", nargs="*", default=parts, choices=parts)
@@ -145,6 +148,27 @@ def speed(data: Path, method: str) -> Figures:
         label = cost_of(*GERUND, "label", clips.videos[0], "--detector", detector)
         yield "A stored clip's label with that detector: GB, seconds", ", ".join(label.cells)
         yield "Its size, in MB", f"{detector.stat().st_size / 1e6:.0f}"
+
+
+def page(data: Path, method: str) -> Figures:
+    """From sending a correction until all 500 labels are new. Most clips are a fixed camera's."""
+    sets = [
+        *(load_camera(data, name) for name in (*TRIMMED, FIGHTS)),
+        clip_sets.load(data, SETS[0]),
+    ]
+    with tempfile.TemporaryDirectory() as name:
+        (folder := Path(name, "clips")).mkdir()
+        for video in [video for clips in sets for video in clips.videos][:500]:
+            shutil.copyfile(video, folder / video.name)
+        time.sleep(SETTLING_SECONDS)
+        with serving(folder, Path(name)) as api:
+            api.finish(api.start("label", actions=sets[2].actions))
+            seconds = []
+            for video in api.read("/videos").json()["videos"][::50]:
+                start = time.perf_counter()
+                api.correct(video["id"], sets[2].actions)
+                seconds.append(time.perf_counter() - start)
+    yield "A correction on the page, with 500 videos: seconds", f"{median(seconds):.2f}"
 
 
 def stored_copies(videos: Sequence[Path], folder: Path, count: int, method: str) -> None:
