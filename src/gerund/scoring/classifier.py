@@ -169,8 +169,9 @@ class Probabilities:
         """That of the window and subject that show the action best, unless the scene shows it."""
         if windows := self.pooled.windows.get(video):
             best = int(self.window_probs[video][:, action].argmax())
-            if windows.pooled.boxes[best] is None:
-                return None
+            _, head = self._classifier.fitted.movement_head or (None, None)
+            if windows.pooled.boxes[best] is None or (head and head.is_movement[action]):
+                return windows.pooled.boxes[best]  # No scene shows a movement.
             return self._classifier.predict_proba(windows.pooled.take([best])).box(0, action)
         return None if self.is_from_scene[video, action] else self.pooled.boxes[video]
 
