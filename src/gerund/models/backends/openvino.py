@@ -1,6 +1,7 @@
 """OpenVINO with int8 weights, which is the engine for CPUs."""
 
 import os
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -21,6 +22,7 @@ from gerund.threads import workers
 # The bindings set up their NumPy support on first use, holding a C++ lock while they let go of the
 # GIL. A second thread that gets there meanwhile deadlocks the process.
 _NUMPY_BINDINGS = Lock()
+_ITEMS_AT_ONCE = 8
 
 
 class OpenVinoEngine:
@@ -58,22 +60,34 @@ class _Compiled:
         self._idle_requests: SimpleQueue[Any] = SimpleQueue()
 
     def whole_batch(self, *inputs: Array) -> list[Floats]:
+        return self._outputs(self._started(inputs))
+
+    def item_by_item(self, *inputs: Array) -> list[Floats]:
+        """A fixed shape starts sooner than a free one, and a larger batch is no faster.
+
+        The items run side by side, so that one span alone keeps several cores busy.
+        """
+        outputs: list[list[Floats]] = []
+        for first in range(0, len(inputs[0]), _ITEMS_AT_ONCE):
+            items = inputs[0][first : first + _ITEMS_AT_ONCE]
+            outputs += map(self._outputs, [self._started([each[np.newaxis]]) for each in items])
+        return [np.concatenate(parts) for parts in zip(*outputs, strict=True)]
+
+    def _started(self, inputs: Sequence[Array]) -> Any:
         try:
             request = self._idle_requests.get_nowait()
         except Empty:
             request = self._model.create_infer_request()
         with _NUMPY_BINDINGS:
             request.start_async(list(inputs))
+        return request
+
+    def _outputs(self, request: Any) -> list[Floats]:
         request.wait()
         with _NUMPY_BINDINGS:
             outputs = [tensor.data.copy() for tensor in request.output_tensors]
         self._idle_requests.put(request)
         return outputs
-
-    def item_by_item(self, *inputs: Array) -> list[Floats]:
-        """A fixed shape starts sooner than a free one, and a larger batch is no faster."""
-        outputs = [self.whole_batch(item[np.newaxis]) for item in inputs[0]]
-        return [np.concatenate(parts) for parts in zip(*outputs, strict=True)]
 
 
 @lru_cache(maxsize=8)
