@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+IS_DEBIAN_ROOT = [ "$$(id -u)" = 0 ] && grep -qsx ID=debian /etc/os-release
 
-.PHONY: demo quick test test-all lint install browser
+.PHONY: demo quick test test-all lint install browser servers
 
 demo: build/car.mp4 $(VENV)/light
 	$(BIN)/gerund label $< --actions "sitting in a car, surfing, cooking"
@@ -11,10 +12,10 @@ demo: build/car.mp4 $(VENV)/light
 quick: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --keep-models -m "not (real or slow or install or heavy)"
 
-test: lint browser
+test: lint browser servers
 	$(BIN)/pytest -q -n 2 -m "not slow"
 
-test-all: lint browser
+test-all: lint browser servers
 	$(BIN)/pytest -q
 
 lint: install
@@ -25,8 +26,15 @@ lint: install
 
 # Without one, the page's tests are skipped.
 browser:
-	@if ! command -v chromium >/dev/null && [ "$$(id -u)" = 0 ] && grep -qsx ID=debian /etc/os-release; \
+	@if ! command -v chromium >/dev/null && $(IS_DEBIAN_ROOT); \
 	then apt-get update -qq && apt-get install -y -qq --no-install-recommends chromium >/dev/null; fi
+
+# Without them, the tests of `watch` against a real camera server and a real broker are skipped.
+servers:
+	@if ! { command -v ffmpeg && command -v mosquitto; } >/dev/null && $(IS_DEBIAN_ROOT); \
+	then apt-get update -qq && apt-get install -y -qq --no-install-recommends ffmpeg mosquitto >/dev/null; fi
+	@if ! command -v mediamtx >/dev/null && [ ! -x build/servers/bin/mediamtx ] && command -v micromamba >/dev/null; \
+	then micromamba create -y -q -p $(CURDIR)/build/servers -c conda-forge mediamtx; fi
 
 install: $(VENV)/installed
 

@@ -148,7 +148,7 @@ def test_a_time_is_read_as_it_is_written(milliseconds):
 @given(st.integers(0, 10**6), st.integers(1, 10**6), st.integers(1, 2 * 10**6))
 def test_a_parts_spans_lie_within_it_and_within_the_video(start, length, rest):
     part = TimeRange(start / 1000, (start + length) / 1000)
-    _, spans, info, _ = section_of(None, VideoInfo((start + rest) / 1000), part, label_windows)
+    _, spans, info = section_of(None, VideoInfo((start + rest) / 1000), part, label_windows)
 
     assert info.duration == min(length, rest) / 1000
     assert all(start <= each.start_ms < each.end_ms <= start + min(length, rest) for each in spans)

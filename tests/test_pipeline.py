@@ -3,12 +3,11 @@
 import gc
 import threading
 import weakref
-from contextlib import closing
 from itertools import count, islice
 
 import numpy as np
 import pytest
-from footage import plain, room, sequence, write
+from footage import plain, sequence, write
 from own import Colour
 
 import gerund
@@ -21,9 +20,7 @@ from gerund.files import store_file
 from gerund.models.backends import openvino
 from gerund.tasks.session import Config, Session
 from gerund.video.decoder import Decoder
-from gerund.video.memory import FrameArray
-from gerund.video.sampling import Region, window, window_count, windows
-from gerund.video.source import Section, VideoInfo
+from gerund.video.sampling import Region, windows
 
 FPS = 10
 
@@ -40,24 +37,6 @@ def batches_of(session, videos, **options):
     request = Request([extractor, CHANGES], **options)
     found = session.pipeline.stream(read_inputs(videos, FPS), request, lambda _, batches: batches)
     return extractor, [[*batches] for batches in found]
-
-
-class Camera:
-    """A stream. A window's frames are gone once the next is asked for."""
-
-    def __init__(self, frames):
-        self._frames, self.handed_out = frames, 0
-
-    def sections(self):
-        duration = len(self._frames) / FPS
-        for number in range(window_count(duration)):
-            span, self.handed_out = window(number, duration), number + 1
-            held = np.zeros_like(self._frames)
-            within = slice(span.start_ms * FPS // 1000, span.end_ms * FPS // 1000 + 1)
-            held[within] = self._frames[within]
-            is_last = span.end_ms == 1000 * duration
-            yield Section(FrameArray(held, FPS), [span], VideoInfo(span.end_ms / 1000), is_last)
-            held[:] = 0
 
 
 def test_every_batch_has_its_inputs_id_and_the_last_says_so(session, tmp_path):
@@ -92,40 +71,6 @@ def test_several_views_of_a_window_come_from_one_decoding_and_are_stored_apart(
         assert [rows.mean(axis=0).argmax() for each in means for rows in each.values()] == [2, 0]
         assert [*map(len, batch.windows.values())] == [3]  # Cuts are looked for only once.
         assert len(passes) == 1
-
-
-@pytest.mark.parametrize("seconds", [1, 11, 31])
-def test_a_stream_gives_the_timeline_of_the_same_frames(seconds):
-    frames = np.array(sequence(("red", 4 * seconds), ("blue", 6 * seconds)))
-    recognizer = gerund.Recognizer("red, green, blue", "colour", descriptors=Colour)
-
-    of_array, of_stream = (
-        recognizer.timeline(each, fps=FPS, per_second=True, min_duration=0)
-        for each in (frames, Camera(frames))
-    )
-
-    assert (of_stream.segments, of_stream.duration) == (of_array.segments, seconds)
-    assert [each.scores for each in of_stream.seconds] == [each.scores for each in of_array.seconds]
-    assert len(of_array.seconds) == seconds
-
-
-def test_a_fixed_cameras_stream_gives_its_subjects_times_and_box(recognizer):
-    frames = room(4, ("red", 1.6, 2.4, 40, 160))  # At 10 frames a second, that is from 4 s to 6 s.
-
-    timeline = recognizer().timeline(Camera(frames), fps=FPS)
-
-    (segment,) = (each for each in timeline if each.box)
-    assert (segment.action, [*segment.box]) == ("red", pytest.approx([40, 100, 170, 80], abs=10))
-    assert (segment.start, segment.end) == pytest.approx((4, 6), abs=0.5)
-
-
-def test_a_stream_is_answered_long_before_its_end():
-    camera = Camera(np.array(sequence(("red", 50), ("blue", 2000)))[:, :8, :8])
-    recognizer = gerund.Recognizer("red, green, blue", "colour", descriptors=Colour)
-
-    with closing(recognizer.follow([camera], fps=FPS)) as events:
-        assert next(events).action == "red"
-    assert camera.handed_out < window_count(205) / 2
 
 
 def holdings():

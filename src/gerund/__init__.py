@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from gerund.errors import GerundError, ModelError, UsageError, VideoError
 from gerund.results import (
+    Event,
     Explanation,
     Hit,
     Hits,
@@ -16,7 +17,7 @@ from gerund.results import (
     Timeline,
     Total,
 )
-from gerund.types import Clip, Descriptor, Settings, TrainingOptions
+from gerund.types import Clip, Descriptor, Settings, Source, TrainingOptions
 from gerund.version import __version__
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Clip",
     "Descriptor",
+    "Event",
     "Explanation",
     "GerundError",
     "Hit",
@@ -48,6 +50,7 @@ __all__ = [
     "Second",
     "Segment",
     "Settings",
+    "Source",
     "Timeline",
     "Total",
     "TrainingOptions",

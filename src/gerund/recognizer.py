@@ -1,10 +1,11 @@
 """Labels videos with actions, and finds when they happen."""
 
+import threading
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
 from copy import copy
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from gerund.descriptors.custom import GivenDescriptors
 from gerund.errors import UsageError
@@ -13,7 +14,7 @@ from gerund.files import File, Files
 from gerund.io.actions import ActionList, Actions, action_list, with_descriptions
 from gerund.io.activitynet import captioned_in
 from gerund.linalg import Array
-from gerund.results import Prediction, Second, Segment, Timeline
+from gerund.results import Event, Prediction, Second, Segment, Timeline
 from gerund.scoring.classifier import Classifier
 from gerund.scoring.decision import rule_for
 from gerund.scoring.pooling import PooledFiles
@@ -22,8 +23,11 @@ from gerund.tasks.export import check_npz, export_arrays
 from gerund.tasks.label import Labeller
 from gerund.tasks.session import Config, Session
 from gerund.tasks.timeline import TimelineBuilder
-from gerund.types import Settings
+from gerund.types import Settings, Source
 from gerund.video.sampling import region_of
+
+if TYPE_CHECKING:
+    from gerund.tasks.watch.sources import Sources
 
 
 class Recognizer:
@@ -244,11 +248,76 @@ class Recognizer:
             region: It takes the place of the recognizer's own.
             per_second: Whether to give a `Second` for each second too.
         """
-        part = self._ensemble.view.region if region is None else region_of(region)
-        classifier, rule = self._labeller.classifier, self._labeller.rule
-        builder = TimelineBuilder(classifier, rule, min_duration, part, per_second)
+        builder = self._builder(min_duration, region, per_second)
         inputs = read_inputs(videos, fps, self.captioned, allows_clips=False)
         return builder.follow(self._session.pipeline, inputs)
+
+    def watch(
+        self,
+        sources: "Sources",
+        *,
+        cooldown: float = 10.0,
+        min_duration: float | None = None,
+        webhook: str | None = None,
+        mqtt: str | None = None,
+        command: str | Sequence[str] | None = None,
+        keep: File | None = None,
+        keep_gb: float = 1.0,
+        before: float = 5.0,
+        store: bool = False,
+        stop: threading.Event | None = None,
+    ) -> Generator[Event, None, None]:
+        """Watch cameras live, and yield an `Event` when an action starts and when it ends.
+
+        Raises `VideoError` at the end if a file or a pipe could not be read.
+
+        Args:
+            sources: Addresses, `webcam`, `-`, files, folders, `Source`s, and YAML files of them.
+            cooldown: An action that resumes within so many seconds is still the same event.
+            min_duration: As for `follow`.
+            webhook: An address to which each event is posted.
+            mqtt: A broker's address, such as `mqtt://user:${PASSWORD}@host`.
+            command: A program with its arguments, which is run for each event.
+            keep: A folder for each event's snapshot and clip.
+            keep_gb: The most gigabytes in that folder. The oldest files make room.
+            before: The seconds by which a clip begins before its event.
+            store: Whether the features of complete files are kept in the store.
+            stop: Once it is set, the open events end, and then the generator does.
+        """
+        from gerund.tasks.watch.run import Watch, WatchOptions
+        from gerund.tasks.watch.sources import locate
+
+        options = WatchOptions(cooldown, webhook, mqtt, command, keep, keep_gb, before)
+        watch = Watch(locate(sources), options)
+        if self._ensemble.caption_files:
+            raise UsageError("files of captions cannot describe a live camera")
+        builders = []
+        for source in watch.sources:
+            try:
+                builders.append(self._for(source.given)._builder(min_duration, source.given.region))
+            except UsageError as error:
+                raise UsageError(f"{source.name}: {error}") from None
+        return watch.events(builders, self._session.pipeline, store, stop)
+
+    def _for(self, source: Source) -> Self:
+        """One with the source's own actions or detector, and with these models."""
+        if source.detector is None and source.actions is None:
+            return self
+        other = copy(self)
+        if source.detector is not None or self._session.detector:
+            other._join(self._session.with_detector(source.detector), explain=False)
+        other._labeller = other._fit(_action_list(other._session, source.actions), None, None)
+        return other
+
+    def _builder(
+        self,
+        min_duration: float | None,
+        region: str | Sequence[int] | None,
+        per_second: bool = False,
+    ) -> TimelineBuilder:
+        part = self._ensemble.view.region if region is None else region_of(region)
+        classifier, rule = self._labeller.classifier, self._labeller.rule
+        return TimelineBuilder(classifier, rule, min_duration, part, per_second)
 
 
 def _action_list(session: Session, actions: Actions | None) -> ActionList:

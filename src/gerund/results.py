@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, TypeAlias
+from datetime import datetime
+from typing import Any, Literal, TypeAlias
 
 Rectangle: TypeAlias = tuple[int, int, int, int]
 """Where a fixed camera saw the action: x, y, width and height in pixels, as `region` takes them."""
@@ -203,6 +204,39 @@ class Segment(_Row):
     score: float
     """The mean probability of the action, over the segment."""
     box: Rectangle | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """The start or the end of an action before a camera. Both have the same `id`."""
+
+    event: Literal["start", "end"]
+    id: str
+    source: str
+    action: str
+    score: float
+    time: datetime
+    """When it started or, for an end, when it ended."""
+    start_time: datetime
+    video: str | None
+    """The file that it began in, if the source is a file or a folder."""
+    start: float
+    end: float | None
+    """These two are seconds from the start of that file, or of the connection."""
+    box: Rectangle | None = None
+    snapshot: str | None = None
+    clip: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The line that `gerund watch` prints."""
+        times = {"time": self.time, "start_time": self.start_time}
+        texts = {name: each.isoformat(timespec="milliseconds") for name, each in times.items()}
+        return asdict(self, dict_factory=with_lists) | texts
+
+    @classmethod
+    def from_dict(cls, row: Mapping[str, Any]) -> "Event":
+        times = {name: datetime.fromisoformat(row[name]) for name in ("time", "start_time")}
+        return cls(**{**row, **times, "box": row["box"] and (*row["box"],)})
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,8 +1,9 @@
 """What callers give to gerund: clips, descriptors of their own, and settings."""
 
 import math
+import os
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from gerund.errors import UsageError
@@ -24,6 +25,19 @@ class Clip:
     start: float | str | None = None
     """Seconds, or a time such as "1:02.5". None for the video's own start."""
     end: float | str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """Something to watch, with settings that take the place of the recognizer's own."""
+
+    address: str | os.PathLike[str] = field(repr=False)
+    """A stream's address, `webcam`, `-`, a file or a folder."""
+    name: str | None = None
+    actions: Any = None
+    """As `Recognizer` takes them."""
+    region: str | Sequence[int] | None = None
+    detector: str | os.PathLike[str] | None = None
 
 
 @runtime_checkable

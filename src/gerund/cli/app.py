@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from gerund.cli import admin, evaluate, export, label, paper, search, teach, timeline
+from gerund.cli import admin, evaluate, export, label, paper, search, teach, timeline, watch
 from gerund.cli.options import with_groups
 from gerund.errors import GerundError, UsageError, cause
 from gerund.messages import log, notice
@@ -25,7 +25,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for command in (
-    *(label.label, timeline.timeline, search.search, admin.serve, export.export),
+    *(label.label, timeline.timeline, watch.watch, search.search, admin.serve, export.export),
     *(teach.teach, evaluate.evaluate, paper.sentences, paper.train_observer, admin.models),
 ):
     app.command()(with_groups(command))

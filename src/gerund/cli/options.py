@@ -6,12 +6,14 @@ from enum import StrEnum
 from functools import wraps
 from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from typer import Argument, Option
 
 from gerund.errors import UsageError
 from gerund.types import Settings
+
+Given = TypeVar("Given")
 
 
 class Format(StrEnum):
@@ -81,6 +83,12 @@ Strictness = Annotated[
 ]
 ForcedChoice = Annotated[
     bool, Option("--forced-choice", help='Always name an action, never "none of these".')
+]
+Overlap = Annotated[
+    bool, Option("--multi-label", "--overlap", help="Let the actions' segments overlap.")
+]
+MinDuration = Annotated[
+    float | None, Option(metavar="SECONDS", help="Drop shorter segments. Default 1.")
 ]
 Sample = Annotated[
     int | None,
@@ -243,7 +251,7 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def only(given: list[Path] | None, option: str) -> Path | None:
+def only(given: list[Given] | None, option: str) -> Given | None:
     if given and len(given) > 1:
         raise UsageError(f"give {option} once")
     return given[0] if given else None

@@ -24,12 +24,8 @@ def timeline(
     method: options.Method = "default",
     strictness: options.Strictness = None,
     forced_choice: options.ForcedChoice = False,
-    multi_label: Annotated[
-        bool, Option("--multi-label", "--overlap", help="Let the actions' segments overlap.")
-    ] = False,
-    min_duration: Annotated[
-        float | None, Option(metavar="SECONDS", help="Drop shorter segments. Default 1.")
-    ] = None,
+    multi_label: options.Overlap = False,
+    min_duration: options.MinDuration = None,
     per_second: Annotated[
         bool, Option("--per-second", help="Give each second's scores, in place of the segments.")
     ] = False,

@@ -3,12 +3,14 @@
 With a moving camera they see the whole picture of each window. With a fixed one the spans follow
 the motion, and the models see each subject in close-up, and the scene without it. While nothing
 changes they see nothing new. Dark frames are brightened.
+
+Each choice is made when a window ends, from nothing later. So a live stream is seen as its file is.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from itertools import chain, groupby, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +45,9 @@ from gerund.video.sampling import FULL, Crop, FrameSpec, Span
 from gerund.video.transforms import brightened, median_frame
 
 _STEP_MS = 1000 // RATE
-_AT_ONCE, _LOOKAHEAD = 8, 2  # windows
+_AT_ONCE = 8  # windows of a file
+_YOUNG_MS = 1000  # A motion that is no older at the end of a window waits for the next.
+SCENE_SECONDS = 10
 _SCENE_MOMENTS = tuple(np.linspace(0, 1, 7).tolist())
 _SAME_PICTURE = 6  # of 255, in the block that changed most
 _PARTS_OF_A_WINDOW = 1000
@@ -58,6 +62,15 @@ class Tracked(NamedTuple):
 
 
 @dataclass
+class _Scene:
+    """The median picture of the last few seconds, which several spans share."""
+
+    span: Span
+    gamma: float
+    features: WindowFeatures = field(default_factory=dict)
+
+
+@dataclass
 class _Look:
     """What the models are to see of one span."""
 
@@ -67,6 +80,7 @@ class _Look:
     subjects: list[Array] | None = None
     """The steps of each. It is None with a moving camera, and empty where nothing moves."""
     ends_naturally: bool = True
+    scene: _Scene | None = None
     same_as: "_Look | None" = None
     features: WindowFeatures = field(default_factory=dict)
 
@@ -99,7 +113,8 @@ class Follower:
             yield from self._follow(parts, (), expects_plain=not is_steady and gamma == 1)
         else:
             subjects = grouped(steps) * has_motion(areas) if is_fixed else None
-            yield from self._looked_at([_Look(span, tracked, subjects)], is_held=True)
+            scene = _Scene(span, tracked.track.gamma) if subjects else None
+            yield from self._looked_at([_Look(span, tracked, subjects, scene=scene)], is_held=True)
 
     def follow(self, spans: list[Span], added: Sequence[Extractor]) -> Windows:
         """Spans that tile the same time as these windows do. `added` see the windows themselves."""
@@ -110,16 +125,23 @@ class Follower:
             expects_plain = not middle.is_fixed and middle.gamma == 1
         yield from self._follow(spans, added, expects_plain)
 
+    def follow_live(
+        self, spans: Iterable[Span], added: Sequence[Extractor]
+    ) -> Iterator[dict[Span, WindowFeatures]]:
+        """Each window is dealt with before the next is asked for. There may be gaps."""
+        windows = chain.from_iterable(self._read({s: [self._track, *added]}) for s in spans)
+        for looks in _chosen(self._tracked(*each) for each in windows):
+            yield dict(self._looked_at(looks, is_held=False))
+
     def _follow(
         self, spans: list[Span], added: Sequence[Extractor], expects_plain: bool
     ) -> Windows:
         """Where the whole picture is likely to be wanted, one decoding serves it and the track."""
         wanted = {s: [self._track, *added, *(self._usual(s) * expects_plain)] for s in spans}
         with closing(self._read(wanted)) as windows:
-            tracked = (self._tracked(*each) for each in windows)
-            for is_fixed, run in groupby(tracked, lambda each: each.track.is_fixed):
-                for looks in _proposed(run) if is_fixed else _as_they_are(run):
-                    yield from self._looked_at(looks, is_held=False)
+            chosen = _chosen(self._tracked(*each) for each in windows)
+            while looks := [*chain.from_iterable(islice(chosen, _AT_ONCE))]:
+                yield from self._looked_at(looks, is_held=False)
 
     def _holding(self, first: FrameExtractor, span: Span, *later: Extractor) -> WindowFeatures:
         """The source holds the frames that may be wanted next, which spares a second decoding."""
@@ -137,21 +159,20 @@ class Follower:
             self._compare_with_last(look)
             known = self._keys(look.same_as.span) if look.same_as else ()
             if own := [each for each in self._extractors(look) if each.feature_key not in known]:
-                wanted[look.span] = own
-        # The scene of all these spans is a better baseline than that of one, and costs less.
-        whole = Span(looks[0].span.start_ms, looks[-1].span.end_ms)
-        gamma = min((look.tracked.track.gamma for look in looks if look.subjects), default=None)
-        scenes = [] if gamma is None else self._scene_extractors(whole, gamma, is_held)
-        if scenes:
-            wanted.setdefault(whole, []).extend(scenes)
+                wanted.setdefault(look.span, []).extend(own)
+        scenes = {s.span: s for look in looks if (s := look.scene) and not s.features}
+        shown = {span: self._scene_extractors(scene, is_held) for span, scene in scenes.items()}
+        for span, own in shown.items():
+            wanted.setdefault(span, []).extend(own)
+        wanted = {span: wanted[span] for span in sorted(wanted, key=max) if wanted[span]}
         found = dict(self._read(wanted)) if wanted else {}
+        for span, own in shown.items():
+            scenes[span].features = {e.feature_key: found[span].pop(e.feature_key) for e in own}
         for look in looks:
-            look.features = found.get(look.span, {})
+            look.features = found.get(look.span, {}) | (look.scene.features if look.scene else {})
             if last := look.same_as:
                 shared = self._keys(look.span)
                 look.features |= {key: f for key, f in last.features.items() if key in shared}
-            if look.subjects:
-                look.features |= {e.feature_key: found[whole][e.feature_key] for e in scenes}
             yield look.span, self._with_subjects(look)
 
     def _keys(self, span: Span) -> set[FeatureKey]:
@@ -189,7 +210,8 @@ class Follower:
         is_at_hand = look.subjects is None and span == tracked_span and track.gamma == 1
         return [each for each in own if not (is_at_hand and each.feature_key in at_hand)]
 
-    def _scene_extractors(self, span: Span, gamma: float, is_held: bool) -> list[Extractor]:
+    def _scene_extractors(self, scene: _Scene, is_held: bool) -> list[Extractor]:
+        span, gamma = scene.span, scene.gamma
         crops = tuple(Crop(moment, FULL) for moment in moments_in(span, _SCENE_MOMENTS))
         own: list[Extractor] = []
         for each in self._usual(span):
@@ -243,27 +265,46 @@ def _brightening(extractor: FrameExtractor, gamma: float) -> FrameExtractor:
     return _after(lambda frames: brightened(frames, gamma), f"gamma{gamma}", extractor)
 
 
+def _chosen(windows: Iterable[Tracked]) -> Iterator[list[_Look]]:
+    """For each window, the spans that are known once it has ended."""
+    reached, gaps = None, 0
+
+    def stretch(window: Tracked) -> tuple[bool, int]:
+        nonlocal reached, gaps
+        gaps, reached = gaps + (window.span.start_ms != reached), window.span.end_ms
+        return window.track.is_fixed, gaps
+
+    for (is_fixed, _), run in groupby(windows, stretch):
+        yield from (_proposed if is_fixed else _as_they_are)(run)
+
+
 def _as_they_are(windows: Iterator[Tracked]) -> Iterator[list[_Look]]:
-    for _, batch in groupby(enumerate(windows), lambda pair: pair[0] // _AT_ONCE):
-        yield [_Look(each.span, each) for _, each in batch]
+    return ([_Look(each.span, each)] for each in windows)
 
 
 def _proposed(windows: Iterator[Tracked]) -> Iterator[list[_Look]]:
-    """It looks a little ahead, so that no event is cut where one batch of windows ends."""
+    """A motion that has only just begun waits for the next window, so that it is seen whole."""
+    first = next(windows)
+    start, scene = first.span.start_ms, None
     held: list[Tracked] = []
-    start = None
-    for each in windows:
-        held.append(each)
-        start = each.span.start_ms if start is None else start
-        if len(held) >= _AT_ONCE + _LOOKAHEAD:
-            limit = held[-_LOOKAHEAD].span.start_ms
-            yield (looks := [look for look in _looks(held, start) if look.span.start_ms < limit])
-            start = looks[-1].span.end_ms
-            held = [each for each in held if each.span.end_ms > start]
-    if held and start is not None:
-        *looks, last = _looks(held, start)
-        # The tracks end here, and the action may not: the next window may hold the true cut.
-        yield [*looks, replace(last, ends_naturally=False)]
+    waiting: list[_Look] = []
+    for each in chain([first], windows):
+        held = [*(window for window in held if window.span.end_ms > start), each]
+        looks, now = _looks(held, start), each.span.end_ms
+        looks[-1].ends_naturally = False  # The tracks end here, and the action may not.
+        if gammas := [look.tracked.track.gamma for look in looks if look.subjects]:
+            is_old = not scene or now - scene.span.end_ms >= 1000 * scene.span.seconds
+            if not scene or is_old or scene.gamma != min(gammas):
+                scene = _Scene(
+                    Span(max(now - 1000 * SCENE_SECONDS, first.span.start_ms), now), min(gammas)
+                )
+        for look in looks:
+            look.scene = scene if look.subjects else None
+        is_begun = looks[-1].subjects and now - looks[-1].span.start_ms <= _YOUNG_MS
+        waiting = [looks.pop()] if is_begun else []
+        start = waiting[0].span.start_ms if waiting else now
+        yield looks
+    yield waiting
 
 
 def _looks(held: Sequence[Tracked], start_ms: int) -> list[_Look]:

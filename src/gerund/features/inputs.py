@@ -112,8 +112,6 @@ def _input(video: Any, fps: float) -> VideoInput:
         return VideoInput("", name, error=video.error)
     if isinstance(video, str | os.PathLike):
         return VideoInput(name or "", name)
-    if isinstance(video, Stream):
-        return VideoInput(video, name)
     try:
         return VideoInput(TempVideo(video) if is_data(video) else FrameArray(video, fps), name)
     except (VideoError, OSError) as error:

@@ -39,7 +39,7 @@ from gerund.video.identity import Stamp
 from gerund.video.memory import FrameArray, TempVideo
 from gerund.video.reader import VideoFile
 from gerund.video.sampling import Sampler, Span, spread, windows
-from gerund.video.source import Section, VideoInfo
+from gerund.video.source import Section, Stream, VideoInfo
 from gerund.video.time_range import section_of
 
 BATCH_WINDOWS = 8
@@ -103,6 +103,15 @@ class Request:
         else:
             yield from read({each: usual(each) + added for each in spans})
 
+    def live_windows(
+        self, spans: Iterable[Span], read: Read
+    ) -> Iterator[dict[Span, WindowFeatures]]:
+        """A stream's features, each as soon as it is known. They are those of the same file."""
+        added = [CHANGES] * self.finds_cuts
+        if self.follows_motion:
+            return Follower(read, self.views[0], lambda _: self._required).follow_live(spans, added)
+        return (dict(read({span: self._required + added})) for span in spans)
+
     @cached_property
     def _required(self) -> list[Extractor]:
         return self._in_views(self.extractors)
@@ -127,6 +136,7 @@ class WindowBatch:
     """Its warning tells of the damage so far."""
     windows: dict[Span, WindowFeatures]
     is_last: bool
+    """That is never known of a stream's."""
     content: str | None
     """The hash that the video is stored under, if it is."""
 
@@ -143,6 +153,7 @@ class Failed(NamedTuple):
 
 Stage: TypeAlias = Callable[[VideoInput, Iterator[WindowBatch]], Result]
 """What a task does with one video's features. They are extracted as it asks for them."""
+Batches: TypeAlias = Callable[[VideoInput, Request], Generator[WindowBatch, None, None]]
 
 
 class Pipeline:
@@ -199,6 +210,12 @@ class Pipeline:
         with self._running(request, is_streamed=True) as run:
             yield from run.queue.read(run.start(video, stage) for video in inputs)
 
+    @contextmanager
+    def sharing(self, extractors: Sequence[Extractor], uses_store: bool) -> Iterator[Batches]:
+        """For threads that each follow videos of their own, and take turns at the models."""
+        with self._running(Request(extractors), is_streamed=True, uses_store=uses_store) as run:
+            yield lambda video, request: run.batches(video, request=request)
+
     def are_cached(self, inputs: Iterable[VideoInput], request: Request) -> Iterator[bool]:
         """Whether each can be answered without reading its file."""
         with self._running(request, is_streamed=False) as run:
@@ -217,8 +234,10 @@ class Pipeline:
         self._close_store()
 
     @contextmanager
-    def _running(self, request: Request, is_streamed: bool) -> Iterator["_Run"]:
-        self._runs.add(run := _Run(request, self.store, is_streamed))
+    def _running(
+        self, request: Request, is_streamed: bool, uses_store: bool = True
+    ) -> Iterator["_Run"]:
+        self._runs.add(run := _Run(request, self.store if uses_store else None, is_streamed))
         try:
             yield run
         finally:
@@ -273,42 +292,59 @@ class _Run:
             pool.shutdown()
 
     def batches(
-        self, video: VideoInput, on_share: Progress | None = None, is_cached_only: bool = False
+        self,
+        video: VideoInput,
+        on_share: Progress | None = None,
+        is_cached_only: bool = False,
+        request: Request | None = None,
     ) -> Generator[WindowBatch, None, None]:
         """Extracts one video's features. With `is_cached_only`, it runs no decoder and no model."""
-        damaged: list[Span] = []
-        with closing(self._sections(video, is_cached_only)) as sections:
-            for (source, spans, info, is_last), cache in sections:
-                extract = partial(self._workers.extract, source, cache)
-                read = cache.windows if is_cached_only else extract
-                with closing(self._request.windows(spans, read)) as windows:
-                    coming = _telling(windows, spans, on_share) if on_share else windows
-                    while found := dict(islice(coming, BATCH_WINDOWS)):
-                        damaged += damaged_among(found)
-                        has_end = is_last and max(found).end_ms == spans[-1].end_ms
-                        told = info.with_damage(damaged)
-                        yield WindowBatch(video, told, found, has_end, cache.content)
-
-    def _sections(
-        self, video: VideoInput, is_cached_only: bool
-    ) -> Generator[tuple[Section, VideoCache], None, None]:
-        given, sampler = video.source, self._request.sampler
+        given, request = video.source, request or self._request
         if is_cached_only and not isinstance(given, str):
             raise CacheMissError
-        if isinstance(given, str | TempVideo):
-            path = given if isinstance(given, str) else given.path
-            with closing(self._file(video, path)) as file:
-                cache = video.cache or self._cache(file, isinstance(given, str), is_cached_only)
-                if (info := cache.info) is None:
-                    if is_cached_only:
-                        raise CacheMissError
-                    cache.put_info(info := file.info(), file)
-                yield section_of(file, info, video.time_range, sampler), cache
-        elif isinstance(given, FrameArray):
+        if not isinstance(given, str | TempVideo | FrameArray):
+            yield from self._live_batches(video, given, request)
+            return
+        damaged: list[Span] = []
+        with self._section(video, given, request.sampler, is_cached_only) as (section, cache):
+            source, spans, info = section
+            read = (
+                cache.windows if is_cached_only else partial(self._workers.extract, source, cache)
+            )
+            with closing(request.windows(spans, read)) as windows:
+                coming = _telling(windows, spans, on_share) if on_share else windows
+                while found := dict(islice(coming, BATCH_WINDOWS)):
+                    damaged += damaged_among(found)
+                    is_last = max(found).end_ms == spans[-1].end_ms
+                    yield WindowBatch(
+                        video, info.with_damage(damaged), found, is_last, cache.content
+                    )
+
+    def _live_batches(
+        self, video: VideoInput, stream: Stream, request: Request
+    ) -> Iterator[WindowBatch]:
+        read = partial(self._workers.extract, stream, VideoCache())
+        for found in filter(None, request.live_windows(stream.windows(), read)):
+            yield WindowBatch(video, stream.info(), found, False, None)
+
+    @contextmanager
+    def _section(
+        self,
+        video: VideoInput,
+        given: str | TempVideo | FrameArray,
+        sampler: Sampler,
+        is_cached_only: bool,
+    ) -> Iterator[tuple[Section, VideoCache]]:
+        if isinstance(given, FrameArray):
             yield section_of(given, given.info(), video.time_range, sampler), VideoCache()
-        else:
-            with closing(given.sections()) as sections:
-                yield from ((each, VideoCache()) for each in sections)
+            return
+        with closing(self._file(video, given if isinstance(given, str) else given.path)) as file:
+            cache = video.cache or self._cache(file, isinstance(given, str), is_cached_only)
+            if (info := cache.info) is None:
+                if is_cached_only:
+                    raise CacheMissError
+                cache.put_info(info := file.info(), file)
+            yield section_of(file, info, video.time_range, sampler), cache
 
     def _file(self, video: VideoInput, path: str) -> VideoFile:
         if video.time_range is None:

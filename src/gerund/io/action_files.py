@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import yaml
-
 from gerund.errors import UsageError
 from gerund.files import File
 from gerund.io.action_text import HEADINGS, parse_table, parse_typed
@@ -17,7 +15,8 @@ from gerund.io.language import (
     windows_code_page,
     without_numbering,
 )
-from gerund.io.text import blamed_on, load_json, read_text, unique_keys
+from gerund.io.text import blamed_on, load_json, read_text
+from gerund.io.yaml_text import load_yaml
 
 _NOTHING = ("", "null", "~")  # YAML is read as text, its nulls too.
 
@@ -45,13 +44,6 @@ def described(name: str, texts: object) -> ActionEntry:
     return ActionEntry(name, tuple(text for text in listed if (text or "").strip() not in _NOTHING))
 
 
-class _TextLoader(yaml.BaseLoader):
-    """Leaves `no`, `on` and `1.10` as text, and builds no objects."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        return unique_keys(self.construct_pairs(node, deep))
-
-
 def parse_json(text: str) -> list[ActionEntry]:
     return _entries(load_json(text, parse_int=str))
 
@@ -67,13 +59,7 @@ def parse_json_lines(text: str) -> list[ActionEntry]:
 
 
 def parse_yaml(text: str) -> list[ActionEntry]:
-    try:
-        document = yaml.load(text, _TextLoader)
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise UsageError(f"line {line} is not valid YAML: {error.problem}") from None
-    except yaml.YAMLError as error:
-        raise UsageError(f"it is not valid YAML: {str(error).splitlines()[0]}") from None
+    document = load_yaml(text)
     # YAML folds bare lines into one string, so only the text still has them apart.
     return _entries(text if isinstance(document, str) else document)
 

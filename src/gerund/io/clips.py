@@ -25,13 +25,8 @@ class Cutter:
     def __init__(self, folder: File, padding: float = 0) -> None:
         if not (isinstance(padding, int | float) and 0 <= padding < math.inf):
             raise UsageError(f"the padding must be seconds from 0 up, not {padding!r}")
-        self._folder, self._padding = Path(folder), float(padding)
+        self._folder, self._padding = clip_folder(folder), float(padding)
         self._file: VideoFile | None = None
-        try:
-            self._folder.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=folder).close()
-        except OSError as error:
-            raise UsageError(f"cannot write clips to {folder}: {cause(error)}") from None
 
     def cut(self, moment: Segment | Hit) -> Path:
         if moment.video is None:
@@ -66,6 +61,16 @@ class Cutter:
             return move_to_free_name(partial, target)
 
 
+def clip_folder(folder: File) -> Path:
+    """Makes it, and checks that it can be written to."""
+    try:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise UsageError(f"cannot write clips to {folder}: {cause(error)}") from None
+    return Path(folder)
+
+
 def cut(moments: Iterable[Segment | Hit], folder: File, *, padding: float = 0) -> list[Path]:
     """Write each as a clip, `padding` seconds longer at both ends. No file is overwritten."""
     with closing(Cutter(folder, padding)) as cutter:
@@ -75,11 +80,11 @@ def cut(moments: Iterable[Segment | Hit], folder: File, *, padding: float = 0) -
 def clip_stem(source: str, start: float, action: str) -> str:
     minutes, seconds = divmod(int(start), 60)
     time = f"{minutes // 60}h{minutes % 60:02}m{seconds:02}s"
-    return "_".join(filter(None, [source_stem(source), time, _safe(action)]))
+    return "_".join(filter(None, [source_stem(source), time, safe_name(action)]))
 
 
 def source_stem(source: str) -> str:
-    return _safe(Path(source).stem) or "video"
+    return safe_name(Path(source).stem) or "video"
 
 
 def origins_of(clip: str) -> dict[str, int]:
@@ -91,7 +96,7 @@ def origins_of(clip: str) -> dict[str, int]:
     }
 
 
-def _safe(text: str) -> str:
+def safe_name(text: str) -> str:
     """No separator, dot or sign that means something to a shell or a file system."""
     words = re.findall(r"[^\x00-/:-@\[-^`{-\xa0\u2000-\u206f\ud800-\udfff]+", composed(text))
     return "-".join(words).encode()[:_NAME_BYTES].decode(errors="ignore")

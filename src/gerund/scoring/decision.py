@@ -21,7 +21,7 @@ from gerund.video.sampling import Span
 USUAL_STRICTNESS = 0.5
 
 _FLOOR = 0.02  # of a probability, so that no single window can veto an action
-_BRIDGED_SECONDS = 0.5
+BRIDGED_SECONDS = 0.5
 USUAL_MIN_DURATION = 1.0
 
 
@@ -150,14 +150,16 @@ class Viterbi:
         self._pasts = np.full(states, self._given, object)
         self._now = 0.0
 
-    def step(self, end: float, gains: Array, probs: Array, cost: float) -> None:
-        """Goes on to `end`. `cost` is that of a change at the start of this step."""
+    def allow_change(self, cost: float) -> None:
+        """Lets the state change now, at this cost."""
         best = int(self._scores.argmax())
         changing = self._scores < self._scores[best] - cost
         if changing.any():
             self._pasts[changing] = self._ended(best)
             self._scores[changing] = self._scores[best] - cost
             self._starts[changing], self._sums[changing] = self._now, 0
+
+    def step(self, end: float, gains: Array, probs: Array) -> None:
         self._scores += gains
         self._sums += probs * (end - self._now)
         self._now = end
@@ -176,6 +178,17 @@ class Viterbi:
             while link is not self._given:
                 soonest, link = min(soonest, link.run.end), link.before
         return self._given.run.end if self._given.run else 0, soonest
+
+    def begun(self) -> StateRun | None:
+        """The run after the settled ones, as far as every path has it."""
+        runs: list[StateRun] = []
+        for state, past in enumerate(self._pasts):
+            link = self._ended(state) if past is self._given else past
+            while link.before is not self._given:
+                link = link.before
+            runs += [link.run] if link.run else []
+        is_agreed = len({run.state for run in runs}) == 1
+        return min(runs, key=lambda run: run.end) if is_agreed else None
 
     def finish(self) -> list[StateRun]:
         return self._give(self._ended(int(self._scores.argmax()))) if self._now else []
@@ -217,7 +230,7 @@ class Segmenter:
 
     def __init__(self, actions: int, rule: DecisionRule, min_duration: float, costs: Costs) -> None:
         self._actions, self._rule, self._costs = actions, rule, costs
-        self._min_duration, self._ends_on_a_cut = min_duration, False
+        self._min_duration = min_duration
         # With several at once, each action is on or off by itself. "None" is the last state.
         sizes = [2] * actions if rule.is_multi_label else [actions + 1]
         self._chains = [Viterbi(size) for size in sizes]
@@ -230,9 +243,24 @@ class Segmenter:
         done = self._tidied([chain.settled() for chain in self._chains])
         for chain, held in [*self._held.items()]:
             start, soonest_end = self._chains[chain].next_run()
-            if start == held.end and soonest_end - start > _BRIDGED_SECONDS:
+            if start == held.end and soonest_end - start > BRIDGED_SECONDS:
                 done += self._worth_telling([self._held.pop(chain)])
         return done
+
+    def begun(self) -> tuple[list[StateRun], float]:
+        """The segments that are certain but may go on, and up to when no other one can start.
+
+        It comes after `add`. Only a fall in its mean probability can still undo such a segment.
+        """
+        runs: list[StateRun] = []
+        decided = []
+        for number, chain in enumerate(self._chains):
+            own, run = [self._held[number]] if number in self._held else [], chain.begun()
+            decided.append(run.end if run else chain.next_run()[0])
+            if run and (run := self._of_an_action(number, run)):
+                own = [_joined(own[0], run)] if own and own[0].state == run.state else [*own, run]
+            runs += self._worth_telling(own)
+        return runs, min(decided)
 
     def finish(self) -> list[StateRun]:
         last = self._tidied([chain.finish() for chain in self._chains])
@@ -244,11 +272,10 @@ class Segmenter:
         for first, last in pairwise([start, *(c for c in window.cuts if start < c < end), end]):
             # A window that is shared by several shots says little about any one of them.
             weight = (last - first) * ((last - first) / (end - start)) ** 2
-            is_cut = first > start or self._ends_on_a_cut
-            cost = self._costs.at_a_cut if is_cut else self._costs.in_a_shot
+            is_cut = last < end or end in window.cuts
             for chain, gains, own in zip(self._chains, weight * evidence, probs, strict=True):
-                chain.step(last, gains, own, cost)
-        self._ends_on_a_cut = end in window.cuts
+                chain.step(last, gains, own)
+                chain.allow_change(self._costs.at_a_cut if is_cut else self._costs.in_a_shot)
 
     def _evidence(self, probs: Array | None) -> tuple[Array, Array]:
         """Chains x states, twice. The best state is the one that `label` would answer."""
@@ -269,17 +296,21 @@ class Segmenter:
         done = []
         for chain, runs in enumerate(by_chain):
             for run in runs:
-                is_none = run.state == (1 if self._rule.is_multi_label else self._actions)
-                run = run._replace(state=chain) if self._rule.is_multi_label else run
-                held = self._held.pop(chain, None)
-                if held and not is_none and held.state == run.state:
-                    self._held[chain] = _joined(held, run)
-                elif held and run.end - held.end <= _BRIDGED_SECONDS:
+                held, own = self._held.pop(chain, None), self._of_an_action(chain, run)
+                if held and own and held.state == own.state:
+                    self._held[chain] = _joined(held, own)
+                elif held and run.end - held.end <= BRIDGED_SECONDS:
                     self._held[chain] = held
                 else:
                     done += [held] if held else []
-                    self._held |= {} if is_none else {chain: run}
+                    self._held |= {chain: own} if own else {}
         return sorted(self._worth_telling(done), key=_start)
+
+    def _of_an_action(self, chain: int, run: StateRun) -> StateRun | None:
+        """With its action's index as its state. None for a run of "none"."""
+        if self._rule.is_multi_label:
+            return None if run.state else run._replace(state=chain)
+        return None if run.state == self._actions else run
 
     def _worth_telling(self, runs: Iterable[StateRun]) -> Iterator[StateRun]:
         least = 0 if self._rule.is_forced else self._rule.strictness

@@ -84,6 +84,7 @@ class Session:
 
         An evaluation gives several `methods` in place of the configuration's one.
         """
+        self._given = config
         self.detector = None if config.detector is None else read_detector(config.detector)
         self.thresholds: tuple[float, ...] = ()
         """The least score of each action, where a detector has them and nothing overrules it."""
@@ -123,6 +124,12 @@ class Session:
         self.pipeline.close()
         if not self._keeps_models:
             self.models.unload()
+
+    def with_detector(self, detector: File | None) -> "Session":
+        """Another session with these options and these models, but with that detector or none."""
+        other = Session(replace(self._given, detector=detector))
+        other.store, other.models, other.pipeline = self.store, self.models, self.pipeline
+        return other
 
     def offered(self, actions: Actions | None) -> Actions | None:
         """With a detector, its own actions."""

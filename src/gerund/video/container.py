@@ -13,7 +13,7 @@ from gerund.errors import VideoError, cause
 MAX_PIXELS = 100_000_000
 
 # Playlists, concat lists and image patterns lead to other files, and `tty` renders any text.
-_FORMATS = (
+FORMATS = (
     "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,gif,h264,hevc,m4v,mpegvideo,mxf,dv,ivf,obu,rm,wtv,"
     "dhav,yuv4mpegpipe"
 )
@@ -26,7 +26,7 @@ _STATES_ITS_LENGTH = ("mov", "matroska", "flv", "asf", "mxf")
 
 def open_container(path: str) -> InputContainer:
     options = {
-        "format_whitelist": _FORMATS,
+        "format_whitelist": FORMATS,
         "protocol_whitelist": "file",
         "fflags": "-genpts",  # Guessed times scramble the B-frames of an AVI.
     }

@@ -30,7 +30,9 @@ class Stamp(NamedTuple):
         try:
             status = os.stat(path)
         except (FileNotFoundError, NotADirectoryError):
-            hint = "; download it first" if "://" in path else ""
+            hint = (
+                "; download it first, or give a camera to `gerund watch`" if "://" in path else ""
+            )
             raise VideoError(f"no such file or folder{hint}") from None
         except UnicodeEncodeError:
             raise VideoError("the name cannot be spelled in this system's locale") from None

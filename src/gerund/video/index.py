@@ -29,11 +29,11 @@ from gerund.video.source import VideoInfo
 
 _FARTHEST = 10.0  # seconds by which a frame may be out of order, or sound may pause unremarked
 
-_DEFAULT_RATE = 25
+DEFAULT_RATE = 25
 # XviD writes such packets, which hold no picture, and marks them as keyframes.
 _PLACEHOLDER_BYTES = 8
 # A longer pause between pictures is a broken timestamp, unless the sound goes on through it.
-_BROADCAST_GAP, _FILE_GAP = 60.0, 3600.0
+BROADCAST_GAP, _FILE_GAP = 60.0, 3600.0
 _LEAST_LEAD = 1.0  # seconds of sound before the first picture that are more than a codec's delay
 _STANDARD_RATES = (10, 12, 15, 20, 24, 25, 30, 48, 50, 60, 90, 100, 120, 240)
 
@@ -131,7 +131,7 @@ class FrameIndex:
         """The usual frames a second. A browser's recording states 1000, and others state none."""
         steps = np.diff(np.unique(self.times))
         if not len(steps):
-            return self.stated_rate or Fraction(_DEFAULT_RATE)
+            return self.stated_rate or Fraction(DEFAULT_RATE)
         middle = np.sort(steps)[len(steps) // 2]
         measured = 1 / steps[(steps > middle / 1.5) & (steps < middle * 1.5)].mean()
         standard = Fraction(min(_STANDARD_RATES, key=lambda rate: abs(rate - measured)))
@@ -232,21 +232,19 @@ def _index(
     stamps = without_spikes(np.asarray(track.pts if has_show_times else track.dts) * tick)
     durations = np.asarray(track.durations, np.float64) * tick
     rate = track.stream.guessed_rate
-    durations[durations <= 0] = 1 / (rate or _DEFAULT_RATE)
+    durations[durations <= 0] = 1 / (rate or DEFAULT_RATE)
     keyframes = np.asarray(track.keyframes, np.intp)
     reordered = np.full(len(stamps), has_show_times)
     reordered[keyframes] = False
-    gap = _BROADCAST_GAP if Flags.ts_discont in Flags(container.format.flags) else _FILE_GAP
+    gap = BROADCAST_GAP if Flags.ts_discont in Flags(container.format.flags) else _FILE_GAP
     packets = zip(stamps.data, durations.data, map(bool, reordered.data), strict=True)
     steady = steady_times(packets, lambda start, end: end - start <= gap or sound.cover(start, end))
     times = np.fromiter(steady, np.float64, len(stamps))
 
-    shown = ~np.asarray(track.hidden, bool)
-    keyframe_times = np.repeat(times[keyframes], np.diff(keyframes, append=len(times)))
-    choosable = np.flatnonzero(shown & (times >= keyframe_times))
+    choosable = choosable_frames(times, keyframes)
+    choosable = choosable[~np.asarray(track.hidden, bool)[choosable]]
     if not len(choosable):
         raise VideoError("none of its pictures can be decoded")
-    choosable = choosable[np.argsort(times[choosable], kind="stable")]
     first_stamp = stamps[choosable[0]]
     has_lead = _LEAST_LEAD < first_stamp - sound.first <= _FILE_GAP and sound.cover(
         sound.first, first_stamp
@@ -275,6 +273,13 @@ def _index(
         pixels_of(track.stream),
         Fraction(rate.numerator, rate.denominator) if rate else None,
     )
+
+
+def choosable_frames(times: NDArray[np.float64], keyframes: NDArray[np.intp]) -> NDArray[np.intp]:
+    """By time, those that need nothing from before the keyframe they follow."""
+    keyframe_times = np.repeat(times[keyframes], np.diff(keyframes, append=len(times)))
+    numbers = np.flatnonzero(times >= keyframe_times)
+    return numbers[np.argsort(times[numbers], kind="stable")]
 
 
 def _offsets(known: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -1,7 +1,7 @@
 """Reads a video file: chooses the frames of each span, and hands them out as they are decoded."""
 
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
@@ -18,11 +18,11 @@ from gerund.video.identity import Stamp, content_hash
 from gerund.video.index import FrameIndex, scan
 from gerund.video.sampling import INSTANT, Box, FrameSpec, Span
 from gerund.video.source import FrameBatch, FrameSpecs, VideoInfo
-from gerund.video.transforms import FrameTransform
+from gerund.video.transforms import FrameTransform, whole_picture
 
 _LONG_FRAMES, _TRANSFORMS_KEPT = 5000, 16
 _QUICKLY_HASHED_BYTES = 50_000_000
-_MOST_HELD_PIXELS = 60_000_000
+MOST_HELD_PIXELS = 60_000_000
 
 _COSTLY_PIXELS = 500_000  # From about here, decoding up to a frame costs more than the models.
 _SNAPPING_PARTS = 8
@@ -62,33 +62,36 @@ class VideoFile:
     def read_frames(self, wanted: FrameSpecs) -> Generator[list[FrameBatch], None, None]:
         """From one pass, so that neighbouring spans do not each start from their keyframe."""
         index, held = self.index(), self._held
-        waiting = deque(
-            [_PendingBatch(spec, _choose(index, span, spec)) for spec in specs]
-            for span, specs in wanted.items()
-        )
-        numbers = {number for own in waiting for each in own for number in each.numbers}
+        plan = FramePlan(index, wanted)
         later = ((s, each) for s, own in wanted.items() for spec in own for each in spec.held)
-        ahead = {number for span, spec in later for number in _choose(index, span, spec)}
-        ahead = ahead if len(ahead | numbers) * index.pixels <= _MOST_HELD_PIXELS else set()
+        numbers, ahead = (
+            plan.numbers,
+            {n for span, spec in later for n in _choose(index, span, spec)},
+        )
+        ahead = ahead if len(ahead | numbers) * index.pixels <= MOST_HELD_PIXELS else set()
         try:
             if numbers <= held.keys():
                 frames = (held[number] for number in sorted(numbers))
-                yield from _batches(waiting, frames, index, self._pixel_aspect)
+                yield from plan.batches(frames, self._pixel_aspect)
                 return
             with self._decoder() as decoder:
                 decoded, self._pixel_aspect = decoder.frames(numbers | ahead), decoder.pixel_aspect
                 if ahead:
                     self._held = held = {each.number: each for each in decoded}
-                yield from _batches(
-                    waiting, held.values() if ahead else decoded, index, self._pixel_aspect
-                )
+                yield from plan.batches(held.values() if ahead else decoded, self._pixel_aspect)
         except av.FFmpegError as error:
-            raise _unconvertible(error) from None
+            raise unconvertible(error) from None
 
     def thumbnail(self, span: Span, spec: FrameSpec) -> Pixels | None:
         """The span's frames side by side. It is None where none can be decoded."""
         ((batch,),) = self.read_frames({span: [spec]})
         return None if batch.frames is None else np.hstack([*batch.frames])
+
+    def picture(self, moment: float) -> Pixels:
+        with self._decoder() as decoder:
+            for found in decoder.frames({self.index().frame_near(moment, 0)}):
+                return whole_picture(found.frame, decoder.pixel_aspect)
+        raise VideoError("its pictures cannot be decoded")
 
     def play(self, start: float, end: float) -> Generator[tuple[float, av.VideoFrame], None, None]:
         """Frames with their times, from that on screen at `start` to before that at `end`."""
@@ -120,7 +123,7 @@ class VideoFile:
         try:
             yield decoder
         except av.FFmpegError as error:
-            raise _unconvertible(error) from None
+            raise unconvertible(error) from None
         finally:
             is_long = len(self.index().times) >= _LONG_FRAMES
             with self._lock:
@@ -130,7 +133,7 @@ class VideoFile:
                     decoder.close()
 
 
-def _unconvertible(error: av.FFmpegError) -> VideoError:
+def unconvertible(error: av.FFmpegError) -> VideoError:
     return VideoError(f"its pictures cannot be converted: {cause(error)}")
 
 
@@ -163,26 +166,41 @@ class _PendingBatch:
         return FrameBatch(stacked, is_damaged, index.times[nearest].tolist(), self.size)
 
 
-def _batches(
-    waiting: deque[list[_PendingBatch]],
-    decoded: Iterable[Decoded],
-    index: FrameIndex,
-    pixel_aspect: float,
-) -> Iterator[list[FrameBatch]]:
-    needing: dict[int, list[tuple[_PendingBatch, Box]]] = {}
-    for pending in (pending for of_a_span in waiting for pending in of_a_span):
-        for number, box in dict(zip(pending.numbers, pending.spec.boxes(), strict=False)).items():
-            needing.setdefault(number, []).append((pending, box))
-    transform_for = lru_cache(_TRANSFORMS_KEPT)(partial(FrameTransform, pixel_aspect=pixel_aspect))
-    for number, frame, is_damaged in decoded:
-        for pending, box in needing.pop(number, ()):
-            transform = transform_for(pending.spec)
-            pending.size = pending.size if pending.frames else transform.size(frame)
-            pending.frames[number] = transform.apply(frame, box)
-            pending.is_damaged |= is_damaged
-        while waiting and all(each.is_over(index, number) for each in waiting[0]):
-            yield [each.batch(index) for each in waiting.popleft()]
-    yield from ([each.batch(index) for each in of_a_span] for of_a_span in waiting)
+class FramePlan:
+    """The frames that some spans need, and the batches that they make once they are decoded."""
+
+    def __init__(self, index: FrameIndex, wanted: FrameSpecs) -> None:
+        self._index = index
+        self._waiting = deque(
+            [_PendingBatch(spec, _choose(index, span, spec)) for spec in specs]
+            for span, specs in wanted.items()
+        )
+        self.numbers = self.numbers_of(lambda _: True)
+
+    def numbers_of(self, is_meant: Callable[[FrameSpec], bool]) -> set[int]:
+        meant = (each for own in self._waiting for each in own if is_meant(each.spec))
+        return {number for each in meant for number in each.numbers}
+
+    def batches(
+        self, decoded: Iterable[Decoded], pixel_aspect: float
+    ) -> Iterator[list[FrameBatch]]:
+        index, waiting = self._index, self._waiting
+        needing: dict[int, list[tuple[_PendingBatch, Box]]] = {}
+        for pending in (pending for of_a_span in waiting for pending in of_a_span):
+            boxes = dict(zip(pending.numbers, pending.spec.boxes(), strict=False))
+            for number, box in boxes.items():
+                needing.setdefault(number, []).append((pending, box))
+        make = partial(FrameTransform, pixel_aspect=pixel_aspect)
+        transform_for = lru_cache(_TRANSFORMS_KEPT)(make)
+        for number, frame, is_damaged in decoded:
+            for pending, box in needing.pop(number, ()):
+                transform = transform_for(pending.spec)
+                pending.size = pending.size if pending.frames else transform.size(frame)
+                pending.frames[number] = transform.apply(frame, box)
+                pending.is_damaged |= is_damaged
+            while waiting and all(each.is_over(index, number) for each in waiting[0]):
+                yield [each.batch(index) for each in waiting.popleft()]
+        yield from ([each.batch(index) for each in of_a_span] for of_a_span in waiting)
 
 
 def _choose(index: FrameIndex, span: Span, spec: FrameSpec) -> list[int]:

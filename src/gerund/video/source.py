@@ -50,18 +50,16 @@ class Source(Protocol):
 
 
 class Section(NamedTuple):
-    """Spans whose frames are within reach together. A file is one section, and a stream many."""
+    """The spans of a video, or of a part of it, that are to be looked at."""
 
     source: Source
     spans: list[Span]
     info: VideoInfo
-    """The whole video's or, for a stream, what has been read so far."""
-    is_last: bool = True
 
 
 @runtime_checkable
-class Stream(Protocol):
-    """A video that can be read forward only, and whose length is known only at its end."""
+class Stream(Source, Protocol):
+    """A video whose length is known only at its end. `info` tells what has come so far."""
 
-    def sections(self) -> Generator[Section, None, None]:
-        """Each may be read any number of times, until the next is asked for."""
+    def windows(self) -> Generator[Span, None, None]:
+        """Each as soon as it can be read. Only the last few seconds stay within reach."""

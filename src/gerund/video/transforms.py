@@ -14,7 +14,7 @@ from av.sidedata.sidedata import Type
 from av.video.reformatter import Colorspace, ColorTrc, Interpolation, VideoReformatter
 
 from gerund.linalg import Array, Pixels
-from gerund.video.sampling import FULL, Box, FrameSpec
+from gerund.video.sampling import FULL, Box, FrameSpec, Framing
 
 _UNTAGGED = 2  # AVCOL_SPC_UNSPECIFIED
 _SCALING = Interpolation.BILINEAR | Interpolation.FULL_CHR_H_INT | Interpolation.ACCURATE_RND
@@ -50,8 +50,7 @@ class FrameTransform:
         if spec.is_grey or spec.crops:
             return self._part(frame, self._in_picture(box, frame))
         if spec.region and self._of_region:
-            whole = self._scaled(frame, round(self._pixel_aspect * frame.width), frame.height)
-            part = _as_sdr(spec.region.cut_from(_upright(whole, frame)), frame)
+            part = _as_sdr(spec.region.cut_from(self.unscaled(frame)), frame)
             return self._of_region.apply(av.VideoFrame.from_ndarray(np.ascontiguousarray(part)))
         side = spec.framing.side
         if spec.dense:
@@ -63,6 +62,11 @@ class FrameTransform:
         top, left = (height - side) // 2, (width - side) // 2
         square = self._scaled(frame, width, height)[top : top + side, left : left + side]
         return _upright(_as_sdr(square, frame), frame).copy()
+
+    def unscaled(self, frame: av.VideoFrame) -> Array:
+        """Upright and with square pixels. HDR is not tone-mapped yet."""
+        whole = self._scaled(frame, round(self._pixel_aspect * frame.width), frame.height)
+        return _upright(whole, frame)
 
     def _shown_size(self, frame: av.VideoFrame) -> tuple[int, int]:
         width, height = round(self._pixel_aspect * frame.width), frame.height
@@ -110,6 +114,12 @@ class FrameTransform:
             interpolation=_HDR_SCALING if is_hdr else _SCALING,
             threads=1,
         ).to_ndarray()
+
+
+def whole_picture(frame: av.VideoFrame, pixel_aspect: float) -> Pixels:
+    """As a player shows it."""
+    transform = FrameTransform(FrameSpec(1, Framing(frame.height, "squash")), pixel_aspect)
+    return np.ascontiguousarray(_as_sdr(transform.unscaled(frame), frame))
 
 
 def _as_sdr(pixels: Array, frame: av.VideoFrame) -> Pixels:

@@ -69,6 +69,22 @@ def write_clip(
                 output.mux(stream.encode())
 
 
+def write_frames(
+    source: VideoStream,
+    rate: Fraction,
+    frames: Iterator[tuple[float, av.VideoFrame]],
+    end: float,
+    target: BinaryIO,
+) -> None:
+    """A silent preview of frames that are decoded already."""
+    if (first := next(frames, None)) is None:
+        raise VideoError("its pictures cannot be decoded")
+    with av.open(target, "w", "mp4") as output:
+        video = _add_video_stream(output, source, rate, first[1], is_preview=True)
+        for frame in chain(_retimed(chain([first], frames), video, first[0], end), [None]):
+            output.mux(video.encode(frame))
+
+
 def _add_video_stream(
     output: OutputContainer,
     source: VideoStream,

@@ -1,27 +1,21 @@
 """The user's corrections. They cannot be computed again, so they do not lie in the cache."""
 
 import json
-import os
 import re
-import sqlite3
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from difflib import SequenceMatcher
 from functools import cache, lru_cache
-from itertools import chain
 from typing import Any, NamedTuple
 
 from gerund.descriptors.background.vocabulary import as_gerund, vocabulary
-from gerund.errors import GerundError, VideoError, cause
-from gerund.files import data_folder, keep_private, make_data_folder
+from gerund.errors import GerundError, VideoError
+from gerund.io.database import Database
 from gerund.io.language import as_words
 from gerund.video.identity import Stamp
 from gerund.video.reader import VideoFile
 from gerund.web.library import ApiError, LibraryVideo
 
-FORMAT_VERSION = 2
-
-_BUSY_SECONDS = 5
 _MIGRATIONS = (
     (
         "CREATE TABLE corrections (number INTEGER PRIMARY KEY AUTOINCREMENT, "
@@ -58,15 +52,7 @@ class Corrections:
     """The database of corrections. Each holds for a content hash and a list of actions."""
 
     def __init__(self) -> None:
-        self.file = data_folder() / "corrections.sqlite3"
-        with self._transaction() as database:
-            if _version(database) != FORMAT_VERSION:
-                database.execute("BEGIN IMMEDIATE")  # Another server may be starting too.
-                if (version := _version(database)) > FORMAT_VERSION:
-                    raise GerundError(f"a newer gerund wrote {self.file}; upgrade to use it")
-                for statement in chain(*_MIGRATIONS[version:]):
-                    database.execute(statement)
-                database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        self._transaction = Database("corrections.sqlite3", "corrections", _MIGRATIONS).transaction
 
     def all(self, of_stretches: bool = False) -> list[Correction]:
         """Those of whole videos, or those of stretches. The newest first."""
@@ -188,25 +174,6 @@ class Corrections:
 
     def _holding(self, actions: Sequence[str]) -> Iterator[tuple[Correction, str | None]]:
         return _holding_among(self.all(), actions)
-
-    @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        try:
-            make_data_folder()
-            keep_private(self.file)
-            with (
-                closing(sqlite3.connect(os.fspath(self.file), _BUSY_SECONDS)) as database,
-                database,
-            ):
-                yield database
-        except (sqlite3.Error, OSError) as error:
-            raise GerundError(
-                f"cannot use the corrections in {self.file}: {cause(error)}"
-            ) from None
-
-
-def _version(database: sqlite3.Connection) -> int:
-    return int(database.execute("PRAGMA user_version").fetchone()[0])
 
 
 def _holding_among(

@@ -1,0 +1,1 @@
+"""Watches cameras live, and tells of each event when it starts and when it ends."""

@@ -1,0 +1,223 @@
+"""Decodes frames from the packets that a stream holds, and copies some of them to a clip."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from threading import Lock
+from typing import Any, BinaryIO, NamedTuple, cast
+
+import av
+import numpy as np
+from av.video.codeccontext import VideoCodecContext
+from av.video.reformatter import VideoReformatter
+from av.video.stream import VideoStream
+
+from gerund.errors import VideoError
+from gerund.linalg import Pixels
+from gerund.video.container import MAX_PIXELS
+from gerund.video.decoder import Decoded
+from gerund.video.index import DEFAULT_RATE, FrameIndex, choosable_frames
+from gerund.video.reader import MOST_HELD_PIXELS, FramePlan, unconvertible
+from gerund.video.source import FrameBatch, FrameSpecs, VideoInfo
+from gerund.video.transforms import whole_picture
+from gerund.video.writer import write_frames
+
+_HELD_SECONDS = 3.6  # a window, and the part of the one before that may still be looked at
+_NEAR_SECONDS = 0.1
+_PLAYABLE = ("h264", "hevc")
+_TICK = Fraction(1, 90_000)
+
+
+class TimedPacket(NamedTuple):
+    packet: av.Packet[Any]
+    number: int
+    """Its place in decoding order, from the stream's first keyframe on."""
+    time: float
+    decode_time: float
+    """Every frame that is shown before this has been sent."""
+    is_keyframe: bool
+    arrival: float
+    """On the monotonic clock."""
+
+
+@dataclass(frozen=True)
+class Packets:
+    """Those that a stream held at one moment."""
+
+    all: list[TimedPacket]
+    has_show_times: bool
+
+    def __getitem__(self, number: int) -> TimedPacket | None:
+        place = number - self.all[0].number
+        return self.all[place] if 0 <= place < len(self.all) else None
+
+    def index(self, pixels: int) -> FrameIndex:
+        """Its frames' numbers count from the first of these packets."""
+        choosable = choosable_frames(self._times, self._keyframes)
+        first, info, none = self.all[0].time, VideoInfo(self.all[-1].time), np.zeros(0, np.int64)
+        return FrameIndex(
+            *(0, self._times, first, self.has_show_times, self._keyframes, none, choosable),
+            *(info, np.zeros(0), pixels, None),
+        )
+
+    def keyframe_before(self, wanted: TimedPacket) -> int:
+        group = np.searchsorted(self._keyframes, wanted.number - self.all[0].number, "right") - 1
+        return self.all[int(self._keyframes[group])].number
+
+    @cached_property
+    def _times(self) -> Any:
+        return np.array([each.time for each in self.all])
+
+    @cached_property
+    def _keyframes(self) -> Any:
+        return np.flatnonzero([each.is_keyframe or not i for i, each in enumerate(self.all)])
+
+
+class _Cursor:
+    """A decoder that goes on from where it stopped, if that is on the way to the next frame."""
+
+    def __init__(self, video: VideoStream) -> None:
+        given = video.codec_context
+        self._codec = codec = cast(VideoCodecContext, av.CodecContext.create(given.name, "r"))
+        codec.extradata, codec.width, codec.height = given.extradata, given.width, given.height
+        if given.pix_fmt:
+            codec.pix_fmt = given.pix_fmt
+        codec.thread_count, codec.options = 1, {"max_pixels": str(MAX_PIXELS)}
+        self._next, self._shown, self._is_damaged = -1, -1, False
+        self._ready: list[tuple[float, av.VideoFrame]] = []
+        self.time = -math.inf
+        """Of the last frame that it gave."""
+
+    def frame(self, packets: Packets, wanted: TimedPacket) -> Decoded | None:
+        """The one that is on screen at that packet's time."""
+        keyframe = packets.keyframe_before(wanted)
+        if wanted.time < self.time or self._next < keyframe:
+            self._codec.flush_buffers()
+            self._next, self._shown, self._ready = keyframe, keyframe - 1, []
+        if self._next <= keyframe + 1:
+            self._is_damaged = False
+        while not (self._ready and self._ready[-1][0] >= wanted.time) and self._next >= 0:
+            self._ready = [*self._ready[-1:], *self._decode(packets)]
+        self.time = wanted.time
+        shown = [frame for time, frame in self._ready if time <= wanted.time]
+        return Decoded(wanted.number, shown[-1], self._is_damaged) if shown else None
+
+    def _decode(self, packets: Packets) -> Iterator[tuple[float, av.VideoFrame]]:
+        """Past the last packet the codec is drained, and must then start at a keyframe."""
+        given = packets[self._next]
+        self._next = self._next + 1 if given else -1
+        self._is_damaged &= not (given and given.is_keyframe)
+        try:
+            frames = self._codec.decode(given.packet if given else None)
+        except av.FFmpegError:
+            self._is_damaged = True
+            return
+        for frame in frames:
+            is_numbered = packets.has_show_times and frame.pts is not None
+            self._shown = cast(int, frame.pts) if is_numbered else self._shown + 1
+            self._is_damaged |= frame.is_corrupt
+            if own := packets[self._shown]:
+                yield own.time, frame
+
+
+class PacketDecoder:
+    """One decoder runs forward and decodes each packet once. Another serves to look back."""
+
+    def __init__(self, video: VideoStream, keeps_size: bool, size: tuple[int, int] | None) -> None:
+        self._video, self._lock = video, Lock()
+        self._keeps_size, self._first_size = keeps_size, size
+        self._forward, self._back = _Cursor(video), _Cursor(video)
+        self._held: dict[int, tuple[float, Decoded]] = {}
+        self._pixel_aspect, self._scaler = float(video.sample_aspect_ratio or 1), VideoReformatter()
+        self.size: tuple[int, int] | None = None
+        self.given = 0
+        """How many frames it has handed out."""
+
+    def read_frames(self, packets: Packets, wanted: FrameSpecs) -> list[list[FrameBatch]]:
+        codec, first = self._video.codec_context, packets.all[0].number
+        index = packets.index(codec.width * codec.height)
+        plan = FramePlan(index, wanted)
+        # The close-ups are cut from the frames of the track, which are therefore held.
+        tracked = plan.numbers_of(lambda spec: spec.is_grey)
+
+        def decoded() -> Iterator[Decoded]:
+            for number in sorted(plan.numbers, key=index.times.item):
+                if found := self._frame(packets, packets.all[number], number in tracked):
+                    self.given += 1
+                    yield found._replace(number=found.number - first)
+
+        with self._lock:
+            try:
+                return [*plan.batches(decoded(), self._pixel_aspect)]
+            except av.FFmpegError as error:
+                raise unconvertible(error) from None
+
+    def picture(self, packets: Packets, moment: float) -> Pixels:
+        """A held frame is taken if one is near."""
+        with self._lock:
+            held = [(abs(time - moment), number) for number, (time, _) in self._held.items()]
+            distance, number = min(held, default=(math.inf, -1))
+            nearest = min(packets.all, key=lambda each: abs(each.time - moment))
+            wanted = packets[number] if distance < _NEAR_SECONDS else nearest
+            if not (found := self._frame(packets, wanted or nearest, is_held=False)):
+                raise VideoError("its pictures cannot be decoded")
+            return whole_picture(found.frame, self._pixel_aspect)
+
+    def _frame(self, packets: Packets, wanted: TimedPacket, is_held: bool) -> Decoded | None:
+        if wanted.number in self._held:
+            return self._held[wanted.number][1]
+        cursor = self._forward if wanted.time >= self._forward.time else self._back
+        if not (found := cursor.frame(packets, wanted)):
+            return None
+        size = found.frame.width, found.frame.height
+        self.size = size if cursor is self._forward else self.size
+        self._first_size = self._first_size or size
+        if self._keeps_size and size != self._first_size:
+            found = found._replace(frame=self._scaler.reformat(found.frame, *self._first_size))
+        if is_held:
+            self._held[wanted.number] = wanted.time, found
+            recent = [
+                n for n, (time, _) in self._held.items() if wanted.time - time < _HELD_SECONDS
+            ]
+            room = max(MOST_HELD_PIXELS // math.prod(size), 1)
+            self._held = {number: self._held[number] for number in recent[-room:]}
+        return found
+
+
+def write_packets(
+    video: VideoStream, packets: Packets, start: float, end: float, target: BinaryIO
+) -> None:
+    """An MP4 from the keyframe before `start`. Where players know the codec, nothing is encoded."""
+    first = max((p.number for p in packets.all if p.is_keyframe and p.time <= start), default=0)
+    chosen = [each for each in packets.all if each.number >= first and each.decode_time <= end]
+    if not chosen:
+        raise VideoError("its pictures are no longer at hand")
+    if video.codec_context.name in _PLAYABLE:
+        _copy(video, chosen, target)
+        return
+    cursor, rate = _Cursor(video), video.guessed_rate or DEFAULT_RATE
+    ordered = sorted(chosen, key=lambda each: each.time)
+    frames = ((p.time, found.frame) for p in ordered if (found := cursor.frame(packets, p)))
+    write_frames(video, Fraction(rate.numerator, rate.denominator), frames, end, target)
+
+
+def _copy(video: VideoStream, chosen: Sequence[TimedPacket], target: BinaryIO) -> None:
+    times = [round((each.time - chosen[0].time) / _TICK) for each in chosen]
+    # A stream's own decoding times may be missing or wrong, so they are worked out.
+    lead = max(early - own for early, own in zip(sorted(times), times, strict=True))
+    with av.open(target, "w", "mp4") as output:
+        stream, latest = output.add_stream_from_template(video), -math.inf
+        if video.codec_context.name == "hevc":
+            with suppress(AttributeError):
+                stream.codec_context.codec_tag = "hvc1"  # Apple's players refuse the other one.
+        for each, shown, early in zip(chosen, times, sorted(times), strict=True):
+            copy = av.Packet(bytes(each.packet))
+            copy.dts = latest = int(max(early - lead, latest + 1))
+            copy.pts, copy.time_base = max(shown, latest), _TICK
+            copy.is_keyframe, copy.stream = each.is_keyframe, stream
+            output.mux(copy)
