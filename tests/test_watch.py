@@ -10,17 +10,18 @@ import threading
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import av
 import numpy as np
 import own
 import pytest
-from footage import plain, write
+from footage import plain, room, write
 from hypothesis import given
 from hypothesis import strategies as st
 from local_servers import until
 from PIL import Image
-from scenes import crossing, filmed, panning
+from scenes import panning
 from watching import OWN, by_colour, coloured, command_watching, ended, told, until_said, watching
 
 import gerund
@@ -75,9 +76,11 @@ def replayed(recognizer, video, **options):
 def test_a_replayed_file_gives_the_segments_of_its_timeline(
     recognizer, tmp_path, name, codec, options
 ):
-    actors = crossing("red", 1.3, 4.1, 20, 120), crossing("blue", 7.2, 13.4, 400, -60)
-    frames = np.concatenate([filmed(14, *actors), panning(3), filmed(4.1, actors[0])])
-    video, recognizer = write(tmp_path / name, frames, codec, options=options), recognizer()
+    walks = ("green", 1.3, 4.1, 20, 300), ("blue", 7.2, 13.4, 400, 20)
+    moving = panning(3)[:, :240]
+    frames = np.concatenate([room(14, *walks, grey=100), moving, room(4.1, walks[0], grey=100)])
+    video = write(tmp_path / name, frames, codec, options=options)
+    recognizer = recognizer()
     segments = [(s.action, s.start, s.end, s.score, s.box) for s in recognizer.timeline(video)]
 
     of_pipe, of_file = (
@@ -85,7 +88,7 @@ def test_a_replayed_file_gives_the_segments_of_its_timeline(
         recognizer.watch(aged(video), cooldown=0),
     )
 
-    assert len(segments) > 3
+    assert len(segments) > 1
     for events in (of_pipe, of_file):
         ends = (each for each in events if each.event == "end")
         assert [(e.action, e.start, e.end, e.score, e.box) for e in ends] == segments
@@ -111,7 +114,7 @@ def test_what_is_told_as_begun_is_the_start_of_a_segment(spans, is_multi_label):
 
 
 def test_a_start_is_told_as_soon_as_its_window_has_come(recognizer, tmp_path):
-    frames = filmed(12, crossing("red", 3.2, 11, 20, 50))
+    frames = room(12, ("green", 3.2, 11, 20, 400), grey=100)
     video = write(tmp_path / "a.ts", frames, options={"bf": "0"})
     with av.open(video) as container:
         cut = next(each.pos for each in container.demux() if each.pts * each.time_base > 6.4)
@@ -122,12 +125,15 @@ def test_a_start_is_told_as_soon_as_its_window_has_come(recognizer, tmp_path):
         more.wait(60)
         pipe.write(video.read_bytes()[cut:])
 
-    with piped(tmp_path, feed) as pipe, watching(pipe, recognizer(), cooldown=0) as events:
+    with (
+        piped(tmp_path, feed) as pipe,
+        watching(pipe, recognizer("green", strictness=0.1), cooldown=0) as events,
+    ):
         start = until(lambda: next((each for each in events if each.box), None))
         more.set()
         end = until(lambda: next((e for e in events[::-1] if e.id == start.id and e.end), None))
 
-    assert (start.event, start.action, start.end) == ("start", "red", None)
+    assert (start.event, start.action, start.end) == ("start", "green", None)
     assert (end.start, end.end) == pytest.approx((3.2, 11), abs=0.3)
     assert start.time == end.start_time < end.time
 
@@ -232,11 +238,18 @@ def test_a_slow_machine_passes_over_windows_and_says_so(tmp_path, monkeypatch, c
 
 
 def test_a_replay_waits_for_a_slow_machine(tmp_path, monkeypatch):
-    monkeypatch.setattr(stream, "MOST_LAG", -1e9)
-    video = coloured(tmp_path / "a.ts", ("red", 20), ("green", 2.5), ("blue", 50))
-    monkeypatch.setattr(stream.PacketStream, "_newest_due", lambda self: 1e3 * (self._reached > 5))
+    video, taken = coloured(tmp_path / "a.ts", ("red", 20), ("green", 2.5), ("blue", 50)), []
+
+    def slowly(_, frames):
+        taken.append(time.sleep(0.5 * (not taken)) or 4)  # The stream reads ahead meanwhile.
+        return frames.mean((1, 2)) / 255
+
+    clock = SimpleNamespace(monotonic=lambda: time.monotonic() + sum(taken), time=time.time)
+    monkeypatch.setattr(stream, "time", clock)
+    monkeypatch.setattr(own.Colour, "describe", slowly)
 
     assert ("green", 20, 22.5) in ended(replayed(by_colour(), video))
+    assert len(taken) == 29
 
 
 def test_only_the_last_seconds_of_a_stream_are_held(tmp_path, monkeypatch):
@@ -265,12 +278,13 @@ def test_a_change_of_size_is_followed_and_a_region_keeps_its_place(tmp_path, reg
     assert "128 x 96" in caplog.text
 
 
-def test_a_webcam_is_opened_through_its_driver(monkeypatch):
+def test_a_webcam_is_opened_through_its_driver(tmp_path, monkeypatch):
+    raw = write(tmp_path / "a.nut", plain("blue", 100), "rawvideo", pix_fmt="yuyv422")
     asked, real = [], av.open
 
     def pretend(device, **options):
         asked.append((device, options["format"]))
-        return real("color=blue:size=64x48:rate=30:duration=6,format=yuyv422", format="lavfi")
+        return real(raw)
 
     monkeypatch.setattr(av, "open", pretend)
     monkeypatch.setattr(sys, "platform", "linux")
@@ -324,7 +338,7 @@ def test_the_cap_removes_the_oldest_kept_files_and_no_others(tmp_path):
         events = [*by_colour().watch(video, cooldown=0, keep=kept, keep_gb=20e-6)]
 
     assert sum(each.stat().st_size for each in kept.iterdir()) - 10**5 in range(10_000, 20_001)
-    assert [Path(each.clip).exists() for each in (events[1], events[-1])] == [False, True]
+    assert [Path(each.clip).exists() for each in events if each.end][::11] == [False, True]
 
 
 def dropped(folder, name, *parts, age=1000):

@@ -11,9 +11,8 @@ import time
 from contextlib import ExitStack
 from urllib.parse import quote
 
-import av
 import pytest
-from footage import plain
+from footage import plain, write
 from hypothesis import given
 from hypothesis import strategies as st
 from local_servers import PASSWORD, Broker, CameraServer, Subscriber, free_port, program, until
@@ -37,6 +36,7 @@ from gerund.video import live
 from gerund.video.address import parse_address
 
 OK = 200, {}, b""
+CAMERA = {"g": "10", "bf": "0"}
 
 
 def needs(*names):
@@ -205,8 +205,8 @@ def test_a_name_reaches_a_command_as_data(video, tmp_path, monkeypatch):
     (tmp_path / "my note.py").write_text(
         "import json, os, sys\n"
         "row = json.load(sys.stdin)\n"
-        "print(json.dumps([row['source'], os.environ['GERUND_SOURCE'], os.environ['GERUND_ACTION']]),"
-        " file=open('notes', 'a'))"
+        "note = [row['source'], os.environ['GERUND_SOURCE'], os.environ['GERUND_ACTION']]\n"
+        "print(json.dumps(note), file=open('notes', 'a'))"
     )
     name = "$(touch owned); `touch owned` 'x\""
 
@@ -228,7 +228,7 @@ def server(tmp_path):
 def test_every_protocol_is_watched_and_no_password_is_written_anywhere(
     server, tmp_path, monkeypatch
 ):
-    video = coloured(tmp_path / "a.mp4", ("blue", 60), options={"g": "10", "bf": "0"})
+    video = coloured(tmp_path / "a.mp4", ("blue", 60), options=CAMERA)
     word, kinds = "Zq" + PASSWORD, ("rtsp", "rtmp", "srt", "hls")
     monkeypatch.setenv("WORD", PASSWORD)
     addresses = [server.address("door", kind, "${WORD}") for kind in kinds]
@@ -258,8 +258,10 @@ def test_an_event_outlasts_a_camera_that_drops_stalls_or_changes(
     server, tmp_path, caplog, monkeypatch
 ):
     monkeypatch.setattr(live, "TIMEOUT", 4)
-    small, other = (coloured(tmp_path / f"{c}.mp4", (c, 60)) for c in ("blue", "green"))
-    large = coloured(tmp_path / "large.mp4", ("blue", 60), convert=enlarged)
+    small, other, large = (
+        write(tmp_path / f"{at}.mp4", plain(colour, 1500).repeat(times, 1), options=CAMERA)
+        for at, (colour, times) in enumerate([("blue", 1), ("green", 1), ("blue", 2)])
+    )
     sources = [Source(server.address(name), name) for name in ("door", "yard")]
     with ExitStack() as stack:
         door, yard = (
@@ -281,13 +283,9 @@ def test_an_event_outlasts_a_camera_that_drops_stalls_or_changes(
             each.kill()
         server.start()
         stack.enter_context(server.camera("door", large, speed=4))
-        until_said(caplog, "door now sends pictures of 128 x 96")
+        until_said(caplog, "door now sends pictures of 64 x 96")
 
     assert [each.event for each in events if each.source == "door"] == ["start", "end"]
-
-
-def enlarged(picture):
-    return av.VideoFrame.from_ndarray(picture.repeat(2, 0).repeat(2, 1))
 
 
 @pytest.mark.heavy

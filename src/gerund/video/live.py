@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from threading import Event
 from typing import Any, NamedTuple
+from urllib.parse import parse_qsl
 
 import av
 from av.container import InputContainer
@@ -31,6 +32,11 @@ PATIENCE = 30.0
 
 _PIPED = f"{FORMATS},nut,mpjpeg,mjpeg,live_flv"
 _UNTIMED = ("mpjpeg", "mjpeg", "h264", "hevc")  # FFmpeg makes up their timestamps.
+# FFmpeg's own ways with HTTP cannot work on Python's files. A live playlist starts at its newest.
+_PLAYLIST_OPTIONS = {
+    **dict.fromkeys(("http_persistent", "http_multiple", "http_seekable"), "0"),
+    "live_start_index": "-1",
+}
 _POLL_SECONDS, _HEAD_BYTES = 0.1, 1 << 16
 
 
@@ -107,12 +113,11 @@ def _fetched(address: Address) -> Iterator[Feed]:
 
     with client.open(address.without_login) as response:
         is_playlist, has_end = response.peek().startswith(b"#EXTM3U"), response.length is not None
-        more = {"http_persistent": "0", "http_multiple": "0", "http_seekable": "0"}
         with _open(
             _Reader(response.read1, response.url),
             f"{_PIPED},hls,aac",
             "none",
-            more | {"live_start_index": "-1"},
+            _PLAYLIST_OPTIONS if is_playlist else None,
             format="hls" if is_playlist else None,
             io_open=open_part,
             timeout=PATIENCE,
@@ -123,16 +128,18 @@ def _fetched(address: Address) -> Iterator[Feed]:
 @contextmanager
 def _relayed(address: Address) -> Iterator[Feed]:
     """PyAV's wheels lack SRT. The address goes in a list, since anyone can read an argument."""
-    listed = f"ffconcat version 1.0\nfile '{address.url.replace(chr(39), '%27')}'\n"
+    place, _, query = address.url.partition("?")
+    # FFmpeg's versions differ in whether they decode a query, so it is given as options.
+    options = [("rw_timeout", f"{TIMEOUT * 1e6:.0f}"), *parse_qsl(query.replace("+", "%2B"))]
+    lines = [("file", place), *(("option", *each) for each in options)]
+    listed = "".join(f"{' '.join(map(_escaped, each))}\n" for each in lines)
     reading = (
         "-f concat -safe 0 -protocol_whitelist fd,pipe,srt -format_whitelist concat,mpegts -i -"
     )
     writing = "-map 0:v:0 -c copy -flush_packets 1 -f mpegts -"
     call = ["ffmpeg", "-v", "quiet", *reading.split(), *writing.split()]
-    listed += f"option rw_timeout {round(TIMEOUT * 1e6)}\n"
-    with subprocess.Popen(call, 0, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as relay:
-        assert relay.stdin
-        assert relay.stdout
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(call, 0, **pipes) as relay:  # type: ignore[call-overload]
         try:
             with relay.stdin:
                 relay.stdin.write(listed.encode())
@@ -144,6 +151,10 @@ def _relayed(address: Address) -> Iterator[Feed]:
                 yield Feed(container, is_live=True)
         finally:
             relay.kill()
+
+
+def _escaped(word: str) -> str:
+    return re.sub(r"(\W)", r"\\\1", re.sub(r"[\r\n]", "", word), flags=re.ASCII)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from itertools import takewhile
 from threading import Lock
 from typing import Any, BinaryIO, NamedTuple, cast
 
@@ -193,8 +194,10 @@ def write_packets(
     video: VideoStream, packets: Packets, start: float, end: float, target: BinaryIO
 ) -> None:
     """An MP4 from the keyframe before `start`. Where players know the codec, nothing is encoded."""
-    first = max((p.number for p in packets.all if p.is_keyframe and p.time <= start), default=0)
-    chosen = [each for each in packets.all if each.number >= first and each.decode_time <= end]
+    first = packets[packets.keyframe_before(min(packets.all, key=lambda p: abs(p.time - start)))]
+    assert first
+    later = (p for p in packets.all if p.number >= first.number and p.time >= first.time)
+    chosen = [*takewhile(lambda each: each.time <= end, later)]
     if not chosen:
         raise VideoError("its pictures are no longer at hand")
     if video.codec_context.name in _PLAYABLE:

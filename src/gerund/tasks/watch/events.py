@@ -104,15 +104,14 @@ class EventTracker:
         assert self._footage
         state = self._state
         state.reached, state.reached_at = reached, self._footage.wall_time(reached)
-        for segments, is_settled in ((settled, True), (begun, False)):
-            for each in segments:
-                if each.start >= state.told.get(each.action, 0):
-                    self._see(each, is_settled, self._footage)
+        self._see(settled, is_settled=True)
         for own in [*state.open.values()]:
             is_paused = all(each.action != own.action for each in begun)
             if is_paused and own.offset + decided - own.end > self._cooldown:
                 self._end(own)
-            elif reached >= own.start + CLIP_SECONDS:
+        self._see(begun, is_settled=False)
+        for own in state.open.values():
+            if reached >= own.start + CLIP_SECONDS:
                 self._keep_clip(own)
         if state.open or self._news:
             self._record()
@@ -130,7 +129,13 @@ class EventTracker:
         if self._news:
             self._record()
 
-    def _see(self, segment: Segment, is_settled: bool, footage: Footage) -> None:
+    def _see(self, segments: Sequence[Segment], is_settled: bool) -> None:
+        assert self._footage
+        for each in segments:
+            if each.start >= self._state.told.get(each.action, 0):
+                self._add(each, is_settled, self._footage)
+
+    def _add(self, segment: Segment, is_settled: bool, footage: Footage) -> None:
         own = self._state.open.get(segment.action)
         if own and own.offset + segment.start - own.end > self._cooldown:
             self._end(own)

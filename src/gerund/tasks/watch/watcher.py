@@ -50,7 +50,7 @@ class Watcher:
         self._source, self._builder, self._tracker, self._shared = source, builder, tracker, shared
         self._stop, self._request = shared.stop, builder.request
         self._problem: str | None = None
-        self._is_up, self._down_since = False, time.monotonic()
+        self._is_up, self._was_up, self._down_since = False, False, time.monotonic()
         self._first_size: tuple[int, int] | None = None
         self._size: tuple[int, int] | None = None
         self._skipped, self._reminded = 0.0, -math.inf
@@ -216,10 +216,10 @@ class Watcher:
     def _set_up(self) -> None:
         if not self._is_up:
             outage = time_text(time.monotonic() - self._down_since, 0)
-            again = f" again, after {outage}" if self._problem else ""
+            again = f" again, after {outage}" if self._problem and self._was_up else ""
             if again or self._source.kind != "file":
                 notice(f"watching {self._source.name}{again}")
-            self._is_up, self._problem = True, None
+            self._is_up, self._was_up, self._problem = True, True, None
             self._shared.on_status(self._source.name, True)
 
     def _set_down(self, problem: str, outlook: str = "") -> None:
