@@ -27,7 +27,7 @@ from local_servers import Broker, CameraServer, Subscriber, until
 from processes import GERUND
 
 RATE, KEYFRAME_SECONDS = 15, 2
-_HD = "scale=960:720,pad=1280:720:160:0:gray,noise=c0s=4:c0f=t"
+_HD, _NOISE = "scale=960:720,pad=1280:720:160:0:gray", "noise=c0s=6:c0f=t"
 _LONGEST_DELAY = 15  # seconds, after which an alert is not taken to be that of a fall
 
 
@@ -131,7 +131,7 @@ def load(name: str, recording: Recording, count: int, seconds: float) -> None:
 
 def day(falls: list[Fall], folder: Path, cameras: int | None) -> None:
     """At the clips' own size, through a pipe, with snapshots, clips and a broker."""
-    recording = recorded(falls[::4], folder / "day.mp4", 10, "noise=c0s=4:c0f=t")
+    recording = recorded(falls[::4], folder / "day.mp4", 10, is_hd=False)
     playing = f"-v error -stream_loop -1 -i {{}} -t {24 * 3600 + 600} -c copy -f mpegts -"
     call = ["ffmpeg", *(word.format(recording.file) for word in playing.split())]
     data, began = Path(os.environ["GERUND_DATA"]), time.time()
@@ -203,12 +203,13 @@ def timestamp(row: dict[str, Any]) -> float:
     return datetime.fromisoformat(row["time"]).timestamp()
 
 
-def recorded(falls: Sequence[Fall], file: Path, stretch: int, look: str = _HD) -> Recording:
+def recorded(falls: Sequence[Fall], file: Path, stretch: int, is_hd: bool = True) -> Recording:
     """Each clip is followed by stillness, until it is `stretch` times as long.
 
     With a stretch of 1 it is played forwards and then backwards instead, so nothing stands still.
     """
     starts, parts, duration = [], [], 0
+    look, kilobits = (f"{_HD},{_NOISE}", 2000) if is_hd else (_NOISE, 200)
     for number, fall in enumerate(falls):
         with av.open(fall.video) as container:
             seconds = container.duration / av.time_base
@@ -226,7 +227,7 @@ def recorded(falls: Sequence[Fall], file: Path, stretch: int, look: str = _HD) -
         parts.append(part := file.with_stem(f"{file.stem}-{number}"))
         if not file.exists():
             steps += f",tpad=stop_mode=clone:stop=-1,fps={RATE},{look}"
-            coding = f"-preset veryfast -crf 23 -maxrate 2M -bufsize 4M -bf 0 -g {RATE * KEYFRAME_SECONDS}"
+            coding = f"-preset veryfast -bf 0 -g {RATE * KEYFRAME_SECONDS} -b:v {kilobits}k"
             options = ["-vf", steps, "-t", length, *coding.split(), "-sc_threshold", 0, "-an"]
             ffmpeg("-i", fall.video, *options, part)
     if not file.exists():

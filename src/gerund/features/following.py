@@ -27,7 +27,7 @@ from gerund.features.extractor import (
     WindowFeatures,
     Windows,
 )
-from gerund.features.proposals import has_event, has_motion, propose
+from gerund.features.proposals import changes_between, has_event, has_motion, propose
 from gerund.features.subjects import (
     Subject,
     crops_of,
@@ -79,7 +79,9 @@ class _Look:
     """The one that its middle lies in."""
     subjects: list[Array] | None = None
     """The steps of each. It is None with a moving camera, and empty where nothing moves."""
+    starts_naturally: bool = False
     ends_naturally: bool = True
+    """Whether the motion changes there. A start tells so only if the end before it could not."""
     scene: _Scene | None = None
     same_as: "_Look | None" = None
     features: WindowFeatures = field(default_factory=dict)
@@ -231,9 +233,10 @@ class Follower:
             return at_hand | look.features
         features, is_damaged = {**look.features}, at_hand[self._track.feature_key].is_damaged
         subjects = [measured(steps, track.size, self._view.region) for steps in look.subjects]
+        edges = {"starts_naturally": look.starts_naturally, "ends_naturally": look.ends_naturally}
         for number, subject in enumerate(subjects or [Subject()]):
             view = self._view._replace(subject=number)
-            array = subject._replace(ends_naturally=look.ends_naturally).as_array()
+            array = subject._replace(**edges).as_array()
             features[subject_key(view)] = Features(array, is_damaged)
             if look.subjects:
                 features[flow_key(view)] = Features(flow_of(look.subjects[number]), is_damaged)
@@ -289,9 +292,8 @@ def _proposed(windows: Iterator[Tracked]) -> Iterator[list[_Look]]:
     held: list[Tracked] = []
     waiting: list[_Look] = []
     for each in chain([first], windows):
-        held = [*(window for window in held if window.span.end_ms > start), each]
+        held = [*(window for window in held if window.span.end_ms >= start), each]
         looks, now = _looks(held, start), each.span.end_ms
-        looks[-1].ends_naturally = False  # The tracks end here, and the action may not.
         if gammas := [look.tracked.track.gamma for look in looks if look.subjects]:
             is_old = not scene or now - scene.span.end_ms >= 1000 * scene.span.seconds
             if not scene or is_old or scene.gamma != min(gammas):
@@ -315,7 +317,10 @@ def _looks(held: Sequence[Tracked], start_ms: int) -> list[_Look]:
         span = Span(start_ms + first * _STEP_MS, end_ms)
         is_within = (span.start_ms <= 1000 * steps["time"]) & (1000 * steps["time"] < end_ms)
         tracked = next(each for each in held if 2 * each.span.end_ms >= sum(span))
-        looks.append(_Look(span, tracked, grouped(steps[is_within]) * is_active, ends_naturally))
+        subjects = grouped(steps[is_within]) * is_active
+        looks.append(_Look(span, tracked, subjects, ends_naturally=ends_naturally))
+    if (earliest := held[0].span.start_ms) < start_ms:
+        looks[0].starts_naturally = changes_between(_areas(steps, Span(earliest, start_ms)), areas)
     return looks
 
 

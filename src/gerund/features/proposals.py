@@ -42,7 +42,17 @@ def propose(areas: Array) -> list[Proposal]:
         count = max(round((end - start) / _WINDOW), 1)
         cuts = (start + (end - start) * part // count for part in range(count + 1))
         proposals += [Proposal(a, b, bool(is_active[a]), b == end) for a, b in pairwise(cuts)]
-    return proposals
+    # What comes next is not known, so only a burst that has died down has ended.
+    last = level[proposals[-1].start :]
+    has_ended = bool(is_active[-1] and last[-1] < _BURST * last.max())
+    return [*proposals[:-1], proposals[-1]._replace(ends_naturally=has_ended)]
+
+
+def changes_between(before: Array, after: Array) -> bool:
+    """Whether the motion rises or falls as it does at the edge of a burst."""
+    sides = _without_flicker(before)[-_SHORTEST:], _without_flicker(after)[:_SHORTEST]
+    low, high = sorted(each.mean() for each in sides)
+    return bool(high >= _LEAST_AREA and low < _BURST * high)
 
 
 def has_motion(areas: Array) -> bool:

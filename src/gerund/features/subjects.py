@@ -42,6 +42,7 @@ class Subject(NamedTuple):
     growth: float = 0
     """The logarithm of its size at the end over its size at the start."""
     ends_naturally: bool = True
+    starts_naturally: bool = False
 
     @property
     def box(self) -> Region | None:

@@ -269,6 +269,8 @@ class Segmenter:
     def _add(self, window: Window) -> None:
         start, end = window.span.start_ms / 1000, window.span.end_ms / 1000
         probs, evidence = self._evidence(window.probs)
+        for chain in self._chains if start in window.cuts else ():
+            chain.allow_change(self._costs.at_a_cut)
         for first, last in pairwise([start, *(c for c in window.cuts if start < c < end), end]):
             # A window that is shared by several shots says little about any one of them.
             weight = (last - first) * ((last - first) / (end - start)) ** 2

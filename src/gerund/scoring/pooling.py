@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import compress
 from typing import Any, NamedTuple, TypeAlias
 
 from gerund.descriptors.base import BaseDescriptor, Evidence
@@ -230,7 +231,8 @@ def _pool_window(descriptors: Descriptors, window: VideoFeatures) -> dict[str, A
 def _cuts(window: VideoFeatures, span: Span, subject: Subject | None) -> list[float]:
     """An action is as likely to end where the motion changes as at a cut."""
     if subject:
-        return [span.end_ms / 1000] * bool(subject.ends_naturally)
+        is_natural = subject.starts_naturally, subject.ends_naturally
+        return [edge / 1000 for edge in compress(span, is_natural)]
     if changes := window.under(CHANGES.feature_key):
         return cuts_in(span, changes[span])
     # Where cuts were not looked for, each window may end on one, so that no segment is lost.
