@@ -28,7 +28,8 @@ def test_streamed_viterbi_finds_the_best_of_all_paths(seed, states, steps):
     viterbi, runs = Viterbi(states), []
 
     for step in range(steps):
-        viterbi.step(step + 1, gains[step], gains[step], costs[step])
+        viterbi.allow_change(costs[step])
+        viterbi.step(step + 1, gains[step], gains[step])
         runs += viterbi.settled()
     runs += viterbi.finish()
 

@@ -138,7 +138,8 @@ def test_proposals_tile_the_time_and_none_is_a_sliver_or_far_longer_than_a_windo
     proposals = propose(areas)
 
     assert [0, *(each.end for each in proposals)] == [*(p.start for p in proposals), len(areas)]
-    assert all(min(5, len(areas)) <= each.end - each.start <= 38 for each in proposals)
+    ready = proposals[: len(proposals) - proposals[-1].is_too_young]
+    assert all(5 <= each.end - each.start <= 38 for each in ready)
     assert any(each.has_motion for each in proposals) == has_motion(areas)
 
 

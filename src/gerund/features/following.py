@@ -46,7 +46,6 @@ from gerund.video.transforms import brightened, median_frame
 
 _STEP_MS = 1000 // RATE
 _AT_ONCE = 8  # windows of a file
-_YOUNG_MS = 1000  # A motion that is no older at the end of a window waits for the next.
 SCENE_SECONDS = 10
 _SCENE_MOMENTS = tuple(np.linspace(0, 1, 7).tolist())
 _SAME_PICTURE = 6  # of 255, in the block that changed most
@@ -69,6 +68,10 @@ class _Scene:
     gamma: float
     features: WindowFeatures = field(default_factory=dict)
 
+    def is_recent(self, now_ms: int) -> bool:
+        """It serves for as long as it covers, so the short ones at a start are soon replaced."""
+        return now_ms - self.span.end_ms < 1000 * self.span.seconds
+
 
 @dataclass
 class _Look:
@@ -90,11 +93,18 @@ class _Look:
 class Follower:
     """Reads one video's features, in one view."""
 
-    def __init__(self, read: Read, view: View, usual: Callable[[Span], list[Extractor]]) -> None:
+    def __init__(
+        self,
+        read: Read,
+        view: View,
+        usual: Callable[[Span], list[Extractor]],
+        ignores_stills: bool = False,
+    ) -> None:
         """`usual` gives the extractors of a span, as they would see the whole picture."""
         self._read, self._view, self._usual = read, view, usual
         self._track = TRACK.in_view(view)
         self._still: _Look | None = None
+        self._ignores_stills = ignores_stills
 
     def short_clip(self, span: Span, is_divisible: bool) -> Windows:
         """It is seen as a whole, unless some part of it stands out."""
@@ -184,10 +194,10 @@ class Follower:
     def _compare_with_last(self, look: _Look) -> None:
         last = self._still
         if look.subjects is None or look.subjects:
-            self._still = None
-        elif (
-            last
-            and np.abs(last.tracked.track.blocks - look.tracked.track.blocks).max() <= _SAME_PICTURE
+            self._still = last if self._ignores_stills else None
+        elif last and (
+            self._ignores_stills
+            or np.abs(last.tracked.track.blocks - look.tracked.track.blocks).max() <= _SAME_PICTURE
         ):
             look.same_as = last
         else:
@@ -288,31 +298,32 @@ def _as_they_are(windows: Iterator[Tracked]) -> Iterator[list[_Look]]:
 def _proposed(windows: Iterator[Tracked]) -> Iterator[list[_Look]]:
     """A motion that has only just begun waits for the next window, so that it is seen whole."""
     first = next(windows)
-    start, scene = first.span.start_ms, None
+    start, scene, is_still = first.span.start_ms, None, False
     held: list[Tracked] = []
     waiting: list[_Look] = []
     for each in chain([first], windows):
         held = [*(window for window in held if window.span.end_ms >= start), each]
-        looks, now = _looks(held, start), each.span.end_ms
-        if gammas := [look.tracked.track.gamma for look in looks if look.subjects]:
-            is_old = not scene or now - scene.span.end_ms >= 1000 * scene.span.seconds
-            if not scene or is_old or scene.gamma != min(gammas):
-                scene = _Scene(
-                    Span(max(now - 1000 * SCENE_SECONDS, first.span.start_ms), now), min(gammas)
-                )
-        for look in looks:
-            look.scene = scene if look.subjects else None
-        is_begun = looks[-1].subjects and now - looks[-1].span.start_ms <= _YOUNG_MS
-        waiting = [looks.pop()] if is_begun else []
-        start = waiting[0].span.start_ms if waiting else now
+        (looks, waiting), now = _looks(held, start, is_still), each.span.end_ms
+        if moving := [look for look in looks + waiting if look.subjects]:
+            gamma = min(look.tracked.track.gamma for look in moving)
+            if not (scene and scene.gamma == gamma and scene.is_recent(now)):
+                earliest = max(now - 1000 * SCENE_SECONDS, first.span.start_ms)
+                scene = _Scene(Span(earliest, now), gamma)
+            for look in moving:
+                look.scene = scene
+        if looks:
+            start, is_still = looks[-1].span.end_ms, not looks[-1].subjects
         yield looks
     yield waiting
 
 
-def _looks(held: Sequence[Tracked], start_ms: int) -> list[_Look]:
+def _looks(
+    held: Sequence[Tracked], start_ms: int, follows_stillness: bool
+) -> tuple[list[_Look], list[_Look]]:
+    """Those that are ready, and the one that waits if there is one."""
     whole, steps, looks = Span(start_ms, held[-1].span.end_ms), _steps_of(held), []
-    areas = _areas(steps, whole)
-    for first, last, is_active, ends_naturally in propose(areas):
+    proposals = propose(areas := _areas(steps, whole), follows_stillness)
+    for first, last, is_active, ends_naturally in proposals:
         end_ms = whole.end_ms if last == len(areas) else start_ms + last * _STEP_MS
         span = Span(start_ms + first * _STEP_MS, end_ms)
         is_within = (span.start_ms <= 1000 * steps["time"]) & (1000 * steps["time"] < end_ms)
@@ -321,7 +332,8 @@ def _looks(held: Sequence[Tracked], start_ms: int) -> list[_Look]:
         looks.append(_Look(span, tracked, subjects, ends_naturally=ends_naturally))
     if (earliest := held[0].span.start_ms) < start_ms:
         looks[0].starts_naturally = changes_between(_areas(steps, Span(earliest, start_ms)), areas)
-    return looks
+    ready = len(looks) - proposals[-1].is_too_young
+    return looks[:ready], looks[ready:]
 
 
 def _steps_of(windows: Sequence[Tracked]) -> Array:

@@ -69,6 +69,8 @@ class Request:
     """Whether a fixed camera's subjects are looked at, as `following` says. It takes one view."""
     is_sampled: bool = False
     """Whether the spans may have gaps between them. Each is then looked at by itself."""
+    ignores_stills: bool = False
+    """Whether no action can show where nothing moves. A stream's stills are then seen only once."""
 
     @cached_property
     def all_extractors(self) -> list[Extractor]:
@@ -109,7 +111,8 @@ class Request:
         """A stream's features, each as soon as it is known. They are those of the same file."""
         added = [CHANGES] * self.finds_cuts
         if self.follows_motion:
-            return Follower(read, self.views[0], lambda _: self._required).follow_live(spans, added)
+            follower = Follower(read, self.views[0], lambda _: self._required, self.ignores_stills)
+            return follower.follow_live(spans, added)
         return (dict(read({span: self._required + added})) for span in spans)
 
     @cached_property

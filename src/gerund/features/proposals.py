@@ -29,11 +29,20 @@ class Proposal(NamedTuple):
     ends_naturally: bool
     """Whether the motion changes at its end. Otherwise something longer was divided there."""
 
+    @property
+    def is_too_young(self) -> bool:
+        """Whether it must wait for more steps, if it is the last. A motion is then seen whole."""
+        length = self.end - self.start
+        return length <= _SHORTEST if self.has_motion else length < _PAUSE
 
-def propose(areas: Array) -> list[Proposal]:
-    """From the area that moved in each step to proposals that tile them all."""
+
+def propose(areas: Array, follows_stillness: bool = False) -> list[Proposal]:
+    """From the area that moved in each step to proposals that tile them all.
+
+    What comes after them is not known. So the last may be too short to be looked at yet.
+    """
     steady = _without_flicker(areas)
-    level, is_active = _smoothed(steady), _activity(steady)
+    level, is_active = _smoothed(steady), _activity(steady, follows_stillness)
     edges = {0, len(areas), *(np.flatnonzero(np.diff(is_active)) + 1).tolist()}
     for start, end in _runs(is_active):
         edges |= {start + edge for edge in _burst_edges(level[start:end])}
@@ -42,7 +51,7 @@ def propose(areas: Array) -> list[Proposal]:
         count = max(round((end - start) / _WINDOW), 1)
         cuts = (start + (end - start) * part // count for part in range(count + 1))
         proposals += [Proposal(a, b, bool(is_active[a]), b == end) for a, b in pairwise(cuts)]
-    # What comes next is not known, so only a burst that has died down has ended.
+    # Of the last, only a burst that has died down is known to have ended.
     last = level[proposals[-1].start :]
     has_ended = bool(is_active[-1] and last[-1] < _BURST * last.max())
     return [*proposals[:-1], proposals[-1]._replace(ends_naturally=has_ended)]
@@ -81,13 +90,14 @@ def _runs(mask: Array) -> list[tuple[int, int]]:
     return [*zip(edges[::2], edges[1::2], strict=True)]
 
 
-def _activity(areas: Array) -> Array:
-    """A mask with no run that is too short to look at, and with no brief pause."""
+def _activity(areas: Array, follows_stillness: bool = False) -> Array:
+    """A mask with no run that is too short to look at, and with no pause that is surely brief."""
     is_active = np.asarray(areas >= _LEAST_AREA)
     for start, end in _runs(is_active):
         is_active[slice(*_widened(start, end, len(areas)))] = True
     for start, end in _runs(~is_active) if is_active.any() else ():
-        is_active[start:end] = end - start < _PAUSE
+        may_be_longer = end == len(areas) or (follows_stillness and not start)
+        is_active[start:end] = end - start < _PAUSE and not may_be_longer
     return is_active
 
 

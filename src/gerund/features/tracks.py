@@ -30,6 +30,7 @@ _DARK, _DIM, _LIFTED = 0.12, 0.2, 0.35  # mean brightness
 _BLURRED, _LAG = 5, 5  # pixels, and frames
 _SLOWEST_STEP = 0.21  # seconds between frames, beyond which speeds cannot be measured
 _BLOCKS = 12
+_DIGIT_AREA = 12  # pixels
 _NEARBY, _FLOW_MARGIN = 2, 1.1  # frames, and times the size of what moves in them
 _HEADER = 4
 
@@ -86,6 +87,13 @@ def is_steady(frames: Pixels) -> bool:
     """Whether most of the picture stays as it is, in a few grey frames."""
     unlike = _levelled(frames, median := median_frame(frames)) - median
     return bool((np.abs(unlike) > _UNLIKE).mean() < _MOVING_SHARE)
+
+
+def are_alike(one: Pixels, other: Pixels) -> bool:
+    """Whether nothing has moved between two grey frames. A clock's digit may have changed."""
+    frames = brightened(both := np.stack([one, other]), gamma_for(both))
+    change = np.abs(_levelled(frames[1:], frames[0]) - frames[0])
+    return int((change > _LEAST_CHANGE).sum()) < _DIGIT_AREA
 
 
 def _levelled(frames: Pixels, median: Pixels) -> Array:

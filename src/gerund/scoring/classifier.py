@@ -103,6 +103,13 @@ class Classifier:
     def open_set_reader(self) -> OpenSetReader:
         return OpenSetReader(self.fitted)
 
+    @property
+    def needs_motion(self) -> bool:
+        """Whether it finds no action where a fixed camera sees nothing move."""
+        fitted, is_taught = self.fitted, self.learner or self.stand_ins
+        has_gate = fitted.movement_head and fitted.method.open_set_members and not is_taught
+        return bool(has_gate and fitted.movement_head and fitted.movement_head[1].is_movement.all())
+
     @cached_property
     def for_scenes(self) -> "Classifier | None":
         """Has the descriptors that see a fixed camera's scene, if an action may show in that."""

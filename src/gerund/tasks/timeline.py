@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, groupby, islice
 from typing import TypeAlias
 
@@ -96,7 +96,10 @@ class TimelineBuilder:
 
     @property
     def request(self) -> Request:
-        return window_request(self.classifier.fitted.descriptors, View(self.region))
+        request = window_request(self.classifier.fitted.descriptors, View(self.region))
+        return replace(
+            request, ignores_stills=self.classifier.needs_motion and not self.rule.is_forced
+        )
 
     @property
     def names(self) -> tuple[str, ...]:

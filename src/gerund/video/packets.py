@@ -10,6 +10,7 @@ from fractions import Fraction
 from functools import cached_property
 from itertools import takewhile
 from threading import Lock
+from time import thread_time
 from typing import Any, BinaryIO, NamedTuple, cast
 
 import av
@@ -24,11 +25,13 @@ from gerund.video.container import MAX_PIXELS
 from gerund.video.decoder import Decoded
 from gerund.video.index import DEFAULT_RATE, FrameIndex, choosable_frames
 from gerund.video.reader import MOST_HELD_PIXELS, FramePlan, unconvertible
+from gerund.video.sampling import FrameSpec
 from gerund.video.source import FrameBatch, FrameSpecs, VideoInfo
-from gerund.video.transforms import whole_picture
+from gerund.video.transforms import FrameTransform, whole_picture
 from gerund.video.writer import write_frames
 
-_HELD_SECONDS = 3.6  # a window, and the part of the one before that may still be looked at
+_HELD_SECONDS = 1.2  # of the window before, which may still be looked at
+_COST_MEMORY = 0.01  # the weight of the latest packet
 _NEAR_SECONDS = 0.1
 _PLAYABLE = ("h264", "hevc")
 _TICK = Fraction(1, 90_000)
@@ -93,6 +96,7 @@ class _Cursor:
         self._ready: list[tuple[float, av.VideoFrame]] = []
         self.time = -math.inf
         """Of the last frame that it gave."""
+        self.cost, self._count = 0.0, 0
 
     def frame(self, packets: Packets, wanted: TimedPacket) -> Decoded | None:
         """The one that is on screen at that packet's time."""
@@ -100,8 +104,6 @@ class _Cursor:
         if wanted.time < self.time or self._next < keyframe:
             self._codec.flush_buffers()
             self._next, self._shown, self._ready = keyframe, keyframe - 1, []
-        if self._next <= keyframe + 1:
-            self._is_damaged = False
         while not (self._ready and self._ready[-1][0] >= wanted.time) and self._next >= 0:
             self._ready = [*self._ready[-1:], *self._decode(packets)]
         self.time = wanted.time
@@ -113,11 +115,13 @@ class _Cursor:
         given = packets[self._next]
         self._next = self._next + 1 if given else -1
         self._is_damaged &= not (given and given.is_keyframe)
+        began, self._count = thread_time(), self._count + 1
         try:
             frames = self._codec.decode(given.packet if given else None)
         except av.FFmpegError:
             self._is_damaged = True
             return
+        self.cost += (thread_time() - began - self.cost) * max(1 / self._count, _COST_MEMORY)
         for frame in frames:
             is_numbered = packets.has_show_times and frame.pts is not None
             self._shown = cast(int, frame.pts) if is_numbered else self._shown + 1
@@ -130,33 +134,71 @@ class PacketDecoder:
     """One decoder runs forward and decodes each packet once. Another serves to look back."""
 
     def __init__(self, video: VideoStream, keeps_size: bool, size: tuple[int, int] | None) -> None:
-        self._video, self._lock = video, Lock()
+        self._codec, self._lock = video.codec_context, Lock()
         self._keeps_size, self._first_size = keeps_size, size
         self._forward, self._back = _Cursor(video), _Cursor(video)
+        self._ahead: dict[int, Decoded] = {}
         self._held: dict[int, tuple[float, Decoded]] = {}
+        self._still: av.VideoFrame | None = None
+        self._start = 0.0
         self._pixel_aspect, self._scaler = float(video.sample_aspect_ratio or 1), VideoReformatter()
         self.size: tuple[int, int] | None = None
         self.given = 0
         """How many frames it has handed out."""
 
-    def read_frames(self, packets: Packets, wanted: FrameSpecs) -> list[list[FrameBatch]]:
-        codec, first = self._video.codec_context, packets.all[0].number
-        index = packets.index(codec.width * codec.height)
+    @property
+    def cost(self) -> float:
+        """The processor's seconds for a packet."""
+        return self._forward.cost
+
+    def transform(self, spec: FrameSpec) -> FrameTransform:
+        return FrameTransform(spec, self._pixel_aspect)
+
+    def go_to(self, start: float) -> None:
+        """A window begins, so frames that were decoded for earlier ones are let go."""
+        with self._lock:
+            self._start, self._ahead, self._still = start, {}, None
+            self._held = {n: own for n, own in self._held.items() if start - own[0] < _HELD_SECONDS}
+
+    def freeze(self, still: av.VideoFrame) -> None:
+        """It stands for every frame of this window."""
+        self._still = still
+
+    def decode_ahead(self, packets: Packets, end: float) -> None:
+        """Uses the wait for the window's end, so that its answer comes sooner."""
+        end = min(end, packets.all[-1].decode_time)
+        with self._lock:
+            first = max(self._forward.time, self._start)
+            coming = (each for each in packets.all if first < each.time <= end)
+            for each in sorted(coming, key=lambda each: each.time):
+                if len(self._ahead) + len(self._held) >= self._room:
+                    return
+                if found := self._decoded(self._forward, packets, each):
+                    self._ahead[each.number] = found
+
+    def keyframe(self, packets: Packets, wanted: TimedPacket) -> av.VideoFrame | None:
+        with self._lock:
+            found = self._decoded(self._back, Packets([wanted], packets.has_show_times), wanted)
+        return found.frame if found else None
+
+    def read_frames(self, packets: Packets, wanted: FrameSpecs) -> Iterator[list[FrameBatch]]:
+        index, first = packets.index(self._codec.width * self._codec.height), packets.all[0].number
         plan = FramePlan(index, wanted)
         # The close-ups are cut from the frames of the track, which are therefore held.
         tracked = plan.numbers_of(lambda spec: spec.is_grey)
 
         def decoded() -> Iterator[Decoded]:
             for number in sorted(plan.numbers, key=index.times.item):
-                if found := self._frame(packets, packets.all[number], number in tracked):
+                with self._lock:
+                    found = self._frame(packets, packets.all[number], number in tracked)
+                if found:
                     self.given += 1
                     yield found._replace(number=found.number - first)
 
-        with self._lock:
-            try:
-                return [*plan.batches(decoded(), self._pixel_aspect)]
-            except av.FFmpegError as error:
-                raise unconvertible(error) from None
+        try:
+            yield from plan.batches(decoded(), self._pixel_aspect)
+        except av.FFmpegError as error:
+            raise unconvertible(error) from None
 
     def picture(self, packets: Packets, moment: float) -> Pixels:
         """A held frame is taken if one is near."""
@@ -169,24 +211,32 @@ class PacketDecoder:
                 raise VideoError("its pictures cannot be decoded")
             return whole_picture(found.frame, self._pixel_aspect)
 
+    @property
+    def _room(self) -> int:
+        """How many frames may be in memory."""
+        return max(MOST_HELD_PIXELS // math.prod(self.size or (1, 1)), 1)
+
     def _frame(self, packets: Packets, wanted: TimedPacket, is_held: bool) -> Decoded | None:
+        if self._still and (is_held or wanted.time >= self._start):
+            return Decoded(wanted.number, self._still, False)
         if wanted.number in self._held:
             return self._held[wanted.number][1]
-        cursor = self._forward if wanted.time >= self._forward.time else self._back
+        is_ahead = wanted.time >= self._forward.time
+        cursor = self._forward if is_ahead else self._back
+        found = self._ahead.get(wanted.number) or self._decoded(cursor, packets, wanted)
+        if found and is_held:
+            self._held[wanted.number] = wanted.time, found
+            self._held = dict([*self._held.items()][-self._room :])
+        return found
+
+    def _decoded(self, cursor: _Cursor, packets: Packets, wanted: TimedPacket) -> Decoded | None:
         if not (found := cursor.frame(packets, wanted)):
             return None
         size = found.frame.width, found.frame.height
-        self.size = size if cursor is self._forward else self.size
+        self.size = size if wanted.time >= self._start else self.size
         self._first_size = self._first_size or size
         if self._keeps_size and size != self._first_size:
-            found = found._replace(frame=self._scaler.reformat(found.frame, *self._first_size))
-        if is_held:
-            self._held[wanted.number] = wanted.time, found
-            recent = [
-                n for n, (time, _) in self._held.items() if wanted.time - time < _HELD_SECONDS
-            ]
-            room = max(MOST_HELD_PIXELS // math.prod(size), 1)
-            self._held = {number: self._held[number] for number in recent[-room:]}
+            return found._replace(frame=self._scaler.reformat(found.frame, *self._first_size))
         return found
 
 

@@ -146,6 +146,8 @@ class _PendingBatch:
     frames: dict[int, Pixels] = field(default_factory=dict)
     is_damaged: bool = False
     size: tuple[int, int] = (0, 0)
+    last: tuple[av.VideoFrame, Box, Pixels] | None = None
+    """One frame may stand for many, and is then converted once."""
 
     def is_over(self, index: FrameIndex, latest: int) -> bool:
         """Groups are decoded in order, so a frame of an earlier one will not come any more."""
@@ -196,7 +198,9 @@ class FramePlan:
             for pending, box in needing.pop(number, ()):
                 transform = transform_for(pending.spec)
                 pending.size = pending.size if pending.frames else transform.size(frame)
-                pending.frames[number] = transform.apply(frame, box)
+                if pending.last is None or pending.last[0] is not frame or pending.last[1] != box:
+                    pending.last = frame, box, transform.apply(frame, box)
+                pending.frames[number] = pending.last[2]
                 pending.is_damaged |= is_damaged
             while waiting and all(each.is_over(index, number) for each in waiting[0]):
                 yield [each.batch(index) for each in waiting.popleft()]

@@ -26,6 +26,7 @@ from gerund.video.container import footage_streams, pixels_of
 from gerund.video.index import BROADCAST_GAP, DEFAULT_RATE, steady_times
 from gerund.video.live import PATIENCE, Feed
 from gerund.video.packets import PacketDecoder, Packets, TimedPacket, write_packets
+from gerund.video.quiet import Comparison, DecodingLoad, KeyframeCheck
 from gerund.video.sampling import INSTANT, WINDOW_MS, Span, window, window_count
 from gerund.video.source import FrameBatch, FrameSpecs, VideoInfo
 
@@ -42,6 +43,9 @@ _WINDOW = WINDOW_MS / 1000
 class StreamOptions(NamedTuple):
     history: float
     """Seconds before the current window that stay within reach."""
+    load: DecodingLoad
+    comparison: Comparison
+    """While the load is high, this tells which windows need not be decoded."""
     keeps_size: bool = False
     size: tuple[int, int] | None = None
     """With `keeps_size`, all frames are scaled to this, or else to the size of the first."""
@@ -71,6 +75,7 @@ class PacketStream:
 
     def close(self) -> None:
         self._closed.set()
+        self._options.load.forget(self)
 
     def info(self) -> VideoInfo:
         return VideoInfo(round(self._duration, 3))
@@ -87,12 +92,14 @@ class PacketStream:
             if self._lag((number + 1) * _WINDOW) > MOST_LAG:
                 newest = max(number, math.floor(self._newest_due() / _WINDOW) - 1)
                 self.skipped, number = self.skipped + (newest - number) * _WINDOW, newest
+                self._go_to(number * _WINDOW)
             if self._is_over and number + 1 >= window_count(self._duration):
                 break
-            self._go_to(number * _WINDOW)
+            self._spare_decoding(number * _WINDOW)
             given = self._decoder.given
             yield Span(number * WINDOW_MS, (number + 1) * WINDOW_MS)
             number, blank = number + 1, blank + 1 if self._decoder.given == given else 0
+            self._go_to(number * _WINDOW)
         if not self._packets or self._stop.is_set():
             return
         if blank < _MOST_BLANK:
@@ -144,12 +151,32 @@ class PacketStream:
                 self._changed.notify_all()
                 self._changed.wait(_POLL_SECONDS)
                 self._is_replay &= time.monotonic() < deadline  # It has caught up with a live one.
+            if self._packets and not self._is_sparing:
+                self._decoder.decode_ahead(self._at_hand(), end)
             if time.monotonic() - self._heard > PATIENCE:
                 if self.is_live and self._packets:
                     self._end("it sends no more pictures")
                 else:
                     self._options.on_stall()
         return False
+
+    @property
+    def _is_sparing(self) -> bool:
+        return self.is_live and self._options.load.is_high
+
+    def _spare_decoding(self, start: float) -> None:
+        """A quiet window waits for the keyframe after it. One with a change never waits."""
+        if self.is_live:
+            rate = len(packets := self._at_hand().all) / max(packets[-1].time - packets[0].time, 1)
+            self._options.load.note(self, self._decoder.cost * rate)
+        while self._is_sparing and not (self._is_over or self._stop.is_set()):
+            packets_now = self._at_hand()
+            is_known, still = self._check(packets_now, start, start + _WINDOW)
+            if is_known:
+                if still:
+                    self._decoder.freeze(still)
+                return
+            self._wait_for(packets_now.all[-1].decode_time + _POLL_SECONDS)
 
     def _lag(self, position: float) -> float:
         """Seconds since it came or, if it came sooner than in real time, since it would have."""
@@ -172,6 +199,7 @@ class PacketStream:
             self._drop(max(starts, default=0))
             self._reached = position + _WINDOW
             self._changed.notify_all()
+        self._decoder.go_to(position)
 
     def _drop(self, count: int) -> None:
         for _ in range(count):
@@ -200,6 +228,7 @@ class PacketStream:
         for other in feed.container.streams:
             other.discard = Discard.default if other.index == video.index else Discard.all
         self._decoder = PacketDecoder(video, self._options.keeps_size, self._options.size)
+        self._check = KeyframeCheck(self._decoder, self._options.comparison)
         self.is_live, self._origin, self._began = feed.is_live, feed.origin, time.monotonic()
         for each, duration in _timed(feed, video):
             with self._changed:

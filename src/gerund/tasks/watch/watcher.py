@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 
@@ -14,6 +14,7 @@ from gerund.errors import VideoError, cause
 from gerund.features.following import SCENE_SECONDS
 from gerund.features.inputs import VideoInput
 from gerund.features.pipeline import Batches, WindowBatch
+from gerund.features.tracks import TRACK, are_alike
 from gerund.messages import notice, time_text
 from gerund.tasks.timeline import SegmentFinder, TimelineBuilder
 from gerund.tasks.watch.events import LONGEST_OUTAGE, EventTracker
@@ -22,8 +23,9 @@ from gerund.tasks.watch.journal import Journal
 from gerund.tasks.watch.recordings import CLIP_SECONDS, FileFootage, Footage, Recordings
 from gerund.tasks.watch.sources import Located
 from gerund.video import live
+from gerund.video.quiet import Comparison, DecodingLoad
 from gerund.video.reader import VideoFile
-from gerund.video.sampling import WINDOW_MS, windows
+from gerund.video.sampling import WINDOW_MS, Span, windows
 from gerund.video.stream import PacketStream, StreamOptions
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.5, 5.0  # seconds between two tries to connect
@@ -41,6 +43,7 @@ class Shared:
     recordings: Recordings | None
     stop: threading.Event
     on_status: Callable[[str, bool], None]
+    load: DecodingLoad = field(default_factory=DecodingLoad)
 
 
 class Watcher:
@@ -99,8 +102,13 @@ class Watcher:
         recordings, margin = self._shared.recordings, 2 * WINDOW_MS / 1000
         history = max(SCENE_SECONDS, recordings.before + CLIP_SECONDS if recordings else 0) + margin
         # A region is in the pixels of the first picture, whatever the camera changes to.
-        size = self._first_size if self._builder.region else None
-        options = StreamOptions(history, bool(self._builder.region), size, on_stall)
+        size = self._first_size if (region := self._builder.region) else None
+        comparison = Comparison(
+            replace(TRACK.frame_spec(Span(0, WINDOW_MS)), region=region), are_alike
+        )
+        options = StreamOptions(
+            history, self._shared.load, comparison, bool(region), size, on_stall
+        )
         with closing(PacketStream(opening, options, self._stop)) as stream:
             video = VideoInput(stream, self._source.place if key else None)
 
@@ -140,8 +148,9 @@ class Watcher:
         name = self._source.name
         folder, due = RecorderFolder(self._source.place, name, self._shared.journal), 0.0
         last: str | None = None
+        listed = time.monotonic()
         while not self._stop.is_set():
-            listed = time.monotonic()
+            earlier, listed = listed, time.monotonic()
             try:
                 files = folder.complete_files()
                 self._set_up()
@@ -153,7 +162,7 @@ class Watcher:
                 if last and os.path.dirname(last) != os.path.dirname(file.path):
                     self._tracker.end_all()  # That is another camera's.
                 # It is behind only if it is slower than the recorder, however many files wait.
-                due, last = max(due, listed), file.path
+                due, last = max(due, earlier), file.path
                 stride = 1 + int(max(time.monotonic() - due, 0) / _FOLDER_LAG)
                 due += self._watch_recorded(folder, file, stride)
                 if self._stop.is_set():
