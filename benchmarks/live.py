@@ -5,6 +5,7 @@ kept in a folder of your choice. It needs Linux, and the programs that `make ser
 """
 
 import csv
+import itertools
 import json
 import os
 import signal
@@ -28,7 +29,8 @@ from processes import GERUND
 
 RATE, KEYFRAME_SECONDS = 15, 2
 _HD, _NOISE = "scale=960:720,pad=1280:720:160:0:gray", "noise=c0s=6:c0f=t"
-_LONGEST_DELAY = 15  # seconds, after which an alert is not taken to be that of a fall
+_LONGEST_DELAY = 15  # seconds that the last fall is waited for
+_NEAR = 3  # seconds from a fall's start, within which an event that starts is that fall
 
 
 class Fall(NamedTuple):
@@ -99,9 +101,9 @@ def load(name: str, recording: Recording, count: int, seconds: float) -> None:
             position = KEYFRAME_SECONDS * random.randrange(
                 int(recording.duration / KEYFRAME_SECONDS)
             )
-            showings[camera] = Showing(recording, position, time.time(), 0)
-            stack.enter_context(server.camera(camera, recording.file, position))
-            time.sleep(0.3 + 0.4 * random.random())
+            playing = published(server.publishing(camera), recording, position)
+            showings[camera] = stack.enter_context(playing)
+            time.sleep(random.random())
         until(lambda: sum("watching" in line for line in watch.messages) >= count)
         began, busy_before = time.time(), watch.processor_seconds()
         time.sleep(seconds)
@@ -109,15 +111,14 @@ def load(name: str, recording: Recording, count: int, seconds: float) -> None:
     delays, shown = [], 0
     for camera, showing in showings.items():
         alerts = [
-            at
+            (at, timestamp(row))
             for at, row in watch.starts
             if row["source"].endswith(f"/{camera}") and row["action"] == "falling"
         ]
-        moments = showing._replace(ended=began + seconds).falls()
-        for fall, following in zip(moments, [*moments[1:], began + seconds], strict=True):
-            if began < fall < began + seconds - _LONGEST_DELAY:
-                shown, limit = shown + 1, min(fall + _LONGEST_DELAY, following)
-                delays += [at - fall for at in alerts if fall < at < limit][:1]
+        for fall in showing._replace(ended=began + seconds - _LONGEST_DELAY).falls():
+            if fall > began:
+                shown += 1
+                delays += [at - fall for at, start in alerts if abs(start - fall) < _NEAR][:1]
     behind = sum("cannot keep up" in line for line in watch.messages)
     print_heading(
         *("", "Cameras", "Falls with an alert", "Median delay, s", "Longest, s", "Over 5 s"),
@@ -186,7 +187,7 @@ def cuts(falls: list[Fall], folder: Path, cameras: int | None) -> None:
     }
 
     def ids(fall: float) -> int:
-        return sum(abs(at - fall) < 3 for at in starts.values())
+        return sum(abs(at - fall) < _NEAR for at in starts.values())
 
     # The clip begins 3 s before its fall, which takes a second.
     every = [(fall, each) for each in showings for fall in each.falls()]
@@ -197,6 +198,37 @@ def cuts(falls: list[Fall], folder: Path, cameras: int | None) -> None:
     )
     twice = sum(ids(fall) > 1 for fall, _ in every)
     print_row(len(whole), sum(map(bool, whole)), twice, len(watch.lines), lost)
+
+
+@contextmanager
+def published(address: str, recording: Recording, position: float) -> Iterator[Showing]:
+    """Sends each packet at its moment. With the program ffmpeg, that moment would not be known."""
+    stop = threading.Event()
+
+    def play() -> None:
+        source.seek(round(position * av.time_base))
+        for offset in itertools.count(-position, recording.duration):
+            for packet in filter(lambda each: each.size, source.demux(video)):
+                packet.pts = packet.dts = packet.pts + round(offset / packet.time_base)
+                if stop.wait(began + float(packet.pts * packet.time_base) - time.time()):
+                    return
+                packet.stream = copy
+                output.mux(packet)
+            source.seek(0)
+
+    with (
+        av.open(recording.file) as source,
+        av.open(address, "w", "rtsp", container_options={"rtsp_transport": "tcp"}) as output,
+    ):
+        copy = output.add_stream_from_template(video := source.streams.video[0])
+        output.start_encoding()
+        began = time.time()
+        (thread := threading.Thread(target=play)).start()
+        try:
+            yield Showing(recording, position, began, began)
+        finally:
+            stop.set()
+            thread.join()
 
 
 def timestamp(row: dict[str, Any]) -> float:

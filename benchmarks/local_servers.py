@@ -90,10 +90,13 @@ class CameraServer(Process):
             "srt": f"srt://{host}?streamid=read:{name}:{USER}:{password}",
         }[kind]
 
+    def publishing(self, name: str) -> str:
+        return f"rtsp://127.0.0.1:{self.ports['rtsp']}/{name}"
+
     def camera(self, name: str, video: Path, start: float = 0, speed: float = 1) -> Process:
         """FFmpeg, which plays the file over and over."""
         reading = ["-readrate", speed, "-stream_loop", -1, "-ss", start, "-i", video]
-        target = f"rtsp://127.0.0.1:{self.ports['rtsp']}/{name}"
+        target = self.publishing(name)
         return Process(
             ["ffmpeg", *reading, "-c", "copy", "-rtsp_transport", "tcp", "-f", "rtsp", target]
         )

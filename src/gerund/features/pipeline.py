@@ -15,6 +15,8 @@ from threading import Event, Lock
 from typing import NamedTuple, TypeAlias, TypeVar
 from weakref import WeakValueDictionary
 
+import numpy as np
+
 from gerund.errors import VideoError, cause
 from gerund.features.cache import CacheMissError, StoredCache, VideoCache
 from gerund.features.changes import CHANGES, UNEVENNESS, is_even
@@ -22,6 +24,7 @@ from gerund.features.extractor import (
     WHOLE,
     DerivedExtractor,
     Extractor,
+    FrameExtractor,
     Read,
     VideoFeatures,
     View,
@@ -38,7 +41,7 @@ from gerund.threads import workers
 from gerund.video.identity import Stamp
 from gerund.video.memory import FrameArray, TempVideo
 from gerund.video.reader import VideoFile
-from gerund.video.sampling import Sampler, Span, spread, windows
+from gerund.video.sampling import WINDOW_MS, Sampler, Span, spread, windows
 from gerund.video.source import Section, Stream, VideoInfo
 from gerund.video.time_range import section_of
 
@@ -216,6 +219,11 @@ class Pipeline:
     @contextmanager
     def sharing(self, extractors: Sequence[Extractor], uses_store: bool) -> Iterator[Batches]:
         """For threads that each follow videos of their own, and take turns at the models."""
+        for each in {each.key: each for each in extractors}.values():
+            if isinstance(each, FrameExtractor) and each.close_up:
+                # A model's first call takes seconds, which the first alert would be late by.
+                spec = each.frame_spec(Span(0, WINDOW_MS))
+                each.extract(np.zeros((spec.frames, *[spec.framing.side] * 2, 3), np.uint8))
         with self._running(Request(extractors), is_streamed=True, uses_store=uses_store) as run:
             yield lambda video, request: run.batches(video, request=request)
 
