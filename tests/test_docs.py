@@ -30,6 +30,7 @@ COMMAND = re.compile(r"(gerund|find|make|pip|py|python3|docker|ray|\[|\.venv[/\\
 # Other tests run a server and a cluster. The rest needs whole data sets, or heavy libraries.
 LEFT_OUT = re.compile(
     r"gerund serve|--ray|TEXTS|DATA|paper-exact|owner/name|import fiftyone|from datasets"
+    r"|watch rtsp"
 )
 
 VIDEOS = """
@@ -50,7 +51,9 @@ FREE = {
     r"(?<=  )\w[^(\n]*( \(seen .*?\): ).*": r"OBJECT\1DEFINITION",
     r'(?<=  )".*"( \(\d+ times\))?$': "CAPTION",
     r"(?<=^0:00 )[.A-Z]+": "STRIP",
-    r"[\w/]+\.(mp4|mov|avi)": "PATH",
+    r"[\w/-]+\.(mp4|mov|avi)": "PATH",
+    r"\b[0-9a-f]{16}\b": "ID",
+    r"(?<=\.\d{3})[+-]\d\d:\d\d": "ZONE",
     rf"\b({'|'.join([*COLOUR_OF, *COLOUR_OF.values()])})\b": "ACTION",
     r"\d+": "0",
     r"^ +": "",
@@ -153,7 +156,7 @@ def parts(file, language, text):
             shown = values.pop(statement.end_lineno, "") if isinstance(statement, ast.Expr) else ""
             yield Example(language, ast.unparse(statement), shown)
         yield from (Example(language, "", stray) for stray in values.values())
-    elif not file:
+    elif not file and language not in ("ini", "yaml"):  # tests/test_watch.py reads those.
         text = text.replace("\\\n", "")
         bare, *prompted = re.split(r"^\$ ", text, flags=re.MULTILINE)
         for line in filter(None, bare.splitlines()):
@@ -175,7 +178,7 @@ def examples(page):
 
 def in_colours(example):
     code = re.sub("|".join(COLOUR_OF), lambda name: COLOUR_OF[name[0]], example.code)
-    if re.match("gerund (label|timeline) ", code):  # A plain colour is a blank screen.
+    if re.match("gerund (label|timeline|watch) ", code):  # A plain colour is a blank screen.
         code += " --forced-choice"
     return example._replace(code=code)
 

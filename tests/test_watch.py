@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -16,6 +18,7 @@ import av
 import numpy as np
 import own
 import pytest
+import yaml
 from footage import plain, room, write
 from hypothesis import given
 from hypothesis import strategies as st
@@ -27,9 +30,10 @@ from watching import OWN, by_colour, coloured, command_watching, ended, told, un
 import gerund
 from gerund import Source, UsageError, VideoError
 from gerund.files import store_file
+from gerund.models.encoders import DualEncoder
 from gerund.scoring.decision import COSTS, DecisionRule, Segmenter, Window
 from gerund.tasks.watch import watcher
-from gerund.video import identity, live, stream
+from gerund.video import identity, live, packets, quiet, stream
 from gerund.video.sampling import Span
 
 
@@ -54,6 +58,12 @@ def piped(folder, write_to):
 
     threading.Thread(target=fill, daemon=True).start()
     yield pipe
+
+
+@contextmanager
+def as_live(video):
+    with av.open(video) as container:
+        yield live.Feed(container, is_live=True)
 
 
 def replayed(recognizer, video, **options):
@@ -224,12 +234,7 @@ def test_a_slow_machine_passes_over_windows_and_says_so(tmp_path, monkeypatch, c
         own.Colour, "describe", lambda _, f: seen.append(time.sleep(0.3)) or f.mean((1, 2)) / 255
     )
 
-    @contextmanager
-    def as_live(path):
-        with av.open(video) as container:
-            yield live.Feed(container, is_live=True)
-
-    monkeypatch.setattr(live, "pipe", as_live)
+    monkeypatch.setattr(live, "pipe", lambda _: as_live(video))
     events = replayed(by_colour(), video)
 
     assert len(seen) < 10
@@ -559,3 +564,72 @@ def test_a_wrong_file_of_sources_is_refused_with_its_cause(command, tmp_path, te
     done = command("watch", tmp_path / "cameras.yml", *OWN)
 
     assert (done.code, message in done.err) == (2, True), done.err
+
+
+def test_the_manuals_file_of_sources_and_its_service_are_accepted(command, tmp_path, monkeypatch):
+    page = (Path(__file__).parents[1] / "docs/watch.md").read_text()
+    listed, automation = re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)
+    (file := tmp_path / "cameras.yaml").write_text(listed.replace("/srv/recordings/shop", "."))
+    _, *call = shlex.split(re.search("ExecStart=(.*)", page)[1].replace("$$", "$"))
+    asked = []
+    monkeypatch.setenv("HALL_PASSWORD", "secret")
+    monkeypatch.setattr(gerund.Recognizer, "__init__", lambda *_, **__: None)
+    monkeypatch.setattr(  # Nothing is contacted.
+        gerund.Recognizer, "watch", lambda _, given, **__: (e for e in asked.extend(given) or ())
+    )
+
+    assert command(*(file if each.endswith(".yaml") else each for each in call)).code == 0
+
+    assert [each.name for each in asked] == ["hall", "yard", "shop"]
+    (trigger,) = yaml.safe_load(automation)["triggers"]
+    assert trigger["entity_id"] == f"binary_sensor.{asked[0].name}_{asked[0].actions}"
+
+
+@pytest.mark.parametrize("region", [None, "0,0,400,240"])
+def test_under_load_quiet_windows_are_not_decoded_and_no_event_is_lost(
+    recognizer, tmp_path, monkeypatch, region
+):
+    frames = room(40, ("green", 21.3, 24.4, 20, 300), grey=100)
+    frames[np.arange(len(frames)) // 25 % 2 == 0, 5:10, 5:10] = 255  # a clock's digit
+    video = write(tmp_path / "a.ts", frames, options={"g": "50"})
+    recognizer, decoded = recognizer("green", strictness=0.1, region=region), []
+    decode = packets._Cursor._decode
+    monkeypatch.setattr(
+        packets._Cursor, "_decode", lambda *call: decoded.append(1) or decode(*call)
+    )
+    monkeypatch.setattr(quiet.DecodingLoad, "is_high", True)
+    monkeypatch.setattr(stream, "MOST_LAG", 1e9)
+    monkeypatch.setattr(live, "pipe", lambda _: as_live(video))
+
+    events = replayed(recognizer, video)
+
+    assert ended(events) == [(s.action, s.start, s.end) for s in recognizer.timeline(video)] != []
+    assert len(decoded) < len(frames) / 2
+
+
+def test_the_load_is_high_once_decoding_would_take_a_third_of_the_cores(monkeypatch, caplog):
+    monkeypatch.setenv("GERUND_CORES", "3")
+    load, states = quiet.DecodingLoad(), []
+    for camera in "aabc":
+        load.note(camera, 0.4)
+        states.append(load.is_high)
+    load.forget("b")
+
+    assert (states, load.is_high) == ([False, False, False, True], False)
+    assert "only at their keyframes" in caplog.text
+
+
+@pytest.mark.parametrize(("action", "looks"), [("walking", 1), ("green", 3)])
+def test_stills_are_looked_at_again_only_if_an_action_can_show_in_one(
+    recognizer, tmp_path, monkeypatch, action, looks
+):
+    frames = np.concatenate([room(5, grey=grey) for grey in (100, 110, 120)])
+    video, shown = write(tmp_path / "a.ts", frames), []
+    recognizer, embed = recognizer(action, strictness=0.5), DualEncoder.embed_span
+    monkeypatch.setattr(
+        DualEncoder, "embed_span", lambda e, f, **k: shown.append(f.any()) or embed(e, f, **k)
+    )
+
+    replayed(recognizer, video)
+
+    assert sum(shown) == 2 * looks  # There are two models.

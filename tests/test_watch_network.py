@@ -3,12 +3,16 @@
 import base64
 import io
 import json
+import re
+import select
 import signal
+import socket
 import string
 import sys
 import threading
 import time
 from contextlib import ExitStack
+from socketserver import StreamRequestHandler, TCPServer
 from urllib.parse import quote
 
 import pytest
@@ -129,6 +133,30 @@ def test_a_server_cannot_lead_to_a_file_or_to_another_server(tmp_path, caplog, m
 
     assert (events, visits) == ([], [])
     assert way == "concat" or "which you did not name" in caplog.text
+
+
+def test_an_rtsp_redirect_is_not_followed(caplog):
+    class Redirect(StreamRequestHandler):
+        def handle(self):
+            while asked := b"".join(iter(self.rfile.readline, b"\r\n")):
+                status = 302 if asked.startswith(b"DESCRIBE") else 200
+                number = re.search(rb"CSeq: (\d+)", asked)[1].decode()
+                place = f"Location: rtsp://127.0.0.1:{other.getsockname()[1]}/a"
+                self.wfile.write(
+                    f"RTSP/1.0 {status} X\r\nCSeq: {number}\r\n{place}\r\n\r\n".encode()
+                )
+                if status == 302:
+                    return
+
+    with (
+        socket.create_server(("127.0.0.1", 0)) as other,
+        TCPServer(("127.0.0.1", 0), Redirect) as server,
+    ):
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        with watching(f"rtsp://127.0.0.1:{server.server_address[1]}/a"):
+            until_said(caplog, "which you did not name")
+            server.server_close()
+        assert select.select([other], [], [], 0)[0] == []
 
 
 def test_motion_jpeg_is_timed_by_its_arrival(caplog):

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import http.client
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
 import time
@@ -37,6 +39,7 @@ _PLAYLIST_OPTIONS = {
     **dict.fromkeys(("http_persistent", "http_multiple", "http_seekable"), "0"),
     "live_start_index": "-1",
 }
+_RTSP_PORT = 554
 _POLL_SECONDS, _HEAD_BYTES = 0.1, 1 << 16
 
 
@@ -88,6 +91,8 @@ def connect(address: Address) -> Iterator[Feed]:
         with (_relayed if scheme == "srt" else _fetched)(address) as feed:
             yield feed
         return
+    if scheme == "rtsp":
+        _refuse_redirect(address)
     if scheme.startswith("rtsp"):
         # Over UDP, pictures are lost under load, and the server could name another host.
         more = {"rtsp_transport": "tcp", "allowed_media_types": "video"}
@@ -100,6 +105,20 @@ def connect(address: Address) -> Iterator[Feed]:
         )
     with _open(address.url, formats, protocols, more, timeout=TIMEOUT) as container:
         yield Feed(container, is_live=True)
+
+
+def _refuse_redirect(address: Address) -> None:
+    """FFmpeg would follow one to any host, and has no option against that."""
+    place = address.parts.hostname, address.parts.port or _RTSP_PORT
+    with socket.create_connection(place, TIMEOUT) as line, line.makefile("rb") as answers:
+        for number, method in enumerate(("OPTIONS", "DESCRIBE"), 1):
+            line.sendall(
+                f"{method} {address.without_login} RTSP/1.0\r\nCSeq: {number}\r\n\r\n".encode()
+            )
+            if (status := answers.readline(_HEAD_BYTES)).startswith(b"RTSP/1.0 3"):
+                raise VideoError("it redirects to another address, which you did not name")
+            if not status or http.client.parse_headers(answers).get("Connection") == "close":
+                return
 
 
 @contextmanager

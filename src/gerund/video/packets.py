@@ -24,7 +24,7 @@ from gerund.linalg import Pixels
 from gerund.video.container import MAX_PIXELS
 from gerund.video.decoder import Decoded
 from gerund.video.index import DEFAULT_RATE, FrameIndex, choosable_frames
-from gerund.video.reader import MOST_HELD_PIXELS, FramePlan, unconvertible
+from gerund.video.reader import MOST_HELD_PIXELS, FramePlan
 from gerund.video.sampling import FrameSpec
 from gerund.video.source import FrameBatch, FrameSpecs, VideoInfo
 from gerund.video.transforms import FrameTransform, whole_picture
@@ -195,10 +195,7 @@ class PacketDecoder:
                     self.given += 1
                     yield found._replace(number=found.number - first)
 
-        try:
-            yield from plan.batches(decoded(), self._pixel_aspect)
-        except av.FFmpegError as error:
-            raise unconvertible(error) from None
+        return plan.batches(decoded(), self._pixel_aspect)
 
     def picture(self, packets: Packets, moment: float) -> Pixels:
         """A held frame is taken if one is near."""

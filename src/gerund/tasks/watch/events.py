@@ -18,6 +18,7 @@ from gerund.video.sampling import Region, enclosing
 LONGEST_OUTAGE = 30.0
 """Seconds without footage, after which an event is over."""
 
+_RECORDING_STEP = 5.0  # seconds of an open event between two writes to the disk
 _OVERLAP = 5.0  # seconds by which one file's end may seem to lie after the next one's start
 
 
@@ -69,6 +70,7 @@ class EventTracker:
         state.open = {action: _Open(**each) for action, each in stored.items()}
         self._footage: Footage | None = None
         self._news: list[Event] = []
+        self._recorded = 0.0
 
     @property
     def key(self) -> str | None:
@@ -113,11 +115,13 @@ class EventTracker:
         for own in state.open.values():
             if reached >= own.start + CLIP_SECONDS:
                 self._keep_clip(own)
-        if state.open or self._news:
+        if self._news or (state.open and reached - self._recorded >= _RECORDING_STEP):
             self._record()
 
     def leave(self, is_done: bool, files: Mapping[str, Any] | None = None) -> None:
         """The video can be read no further. One that `is_done` is new if it is ever read again."""
+        if not (self._footage or files):
+            return
         for each in self._state.open.values():
             self._keep_clip(each)
         self._footage, self._state.key = None, None if is_done else self._state.key
@@ -187,4 +191,4 @@ class EventTracker:
 
     def _record(self, files: Mapping[str, Any] | None = None) -> None:
         self._journal.record(self._source, asdict(self._state), self._news, files or {})
-        self._news = []
+        self._news, self._recorded = [], self._state.reached

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 
+import av
+
 from gerund.errors import VideoError, cause
 from gerund.features.following import SCENE_SECONDS
 from gerund.features.inputs import VideoInput
@@ -24,7 +26,7 @@ from gerund.tasks.watch.recordings import CLIP_SECONDS, FileFootage, Footage, Re
 from gerund.tasks.watch.sources import Located
 from gerund.video import live
 from gerund.video.quiet import Comparison, DecodingLoad
-from gerund.video.reader import VideoFile
+from gerund.video.reader import VideoFile, unconvertible
 from gerund.video.sampling import WINDOW_MS, Span, windows
 from gerund.video.stream import PacketStream, StreamOptions
 
@@ -123,6 +125,8 @@ class Watcher:
 
             try:
                 self._follow(video, noted(), lambda _: stream, key, {})
+            except av.FFmpegError as error:
+                raise unconvertible(error) from None
             finally:
                 self._tracker.leave(is_done=not self._stop.is_set())
         if stream.error and not self._stop.is_set():
