@@ -1,21 +1,17 @@
-"""Chooses from a video's tracks which spans the models see, and what they are shown of each.
+"""Shows the models what matters of each span that is looked at.
 
 With a moving camera they see the whole picture of each window. With a fixed one the spans follow
 the motion, and the models see each subject in close-up, and the scene without it. While nothing
 changes they see nothing new. Dark frames are brightened.
-
-Each choice is made when a window ends, from nothing later. So a live stream is seen as its file is.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field, replace
-from itertools import chain, groupby, islice
-from typing import NamedTuple
+from dataclasses import replace
+from itertools import chain, islice
 
 import numpy as np
 
-from gerund.features import flow
 from gerund.features.changes import UNEVENNESS, is_even, steadiness
 from gerund.features.extractor import (
     DerivedExtractor,
@@ -27,7 +23,8 @@ from gerund.features.extractor import (
     WindowFeatures,
     Windows,
 )
-from gerund.features.proposals import changes_between, has_event, has_motion, propose
+from gerund.features.looks import Look, Scene, Tracked, areas_of, choose_looks, steps_of
+from gerund.features.proposals import has_event, has_motion
 from gerund.features.subjects import (
     Subject,
     crops_of,
@@ -38,56 +35,16 @@ from gerund.features.subjects import (
     moments_in,
     subject_key,
 )
-from gerund.features.tracks import MEASURES, RATE, TRACK, Track
-from gerund.linalg import Array, Pixels
+from gerund.features.tracks import TRACK, Track
+from gerund.linalg import Pixels
 from gerund.store import Features
 from gerund.video.sampling import FULL, Crop, FrameSpec, Span
+from gerund.video.source import Stream
 from gerund.video.transforms import brightened, median_frame
 
-_STEP_MS = 1000 // RATE
 _AT_ONCE = 8  # windows of a file
-SCENE_SECONDS = 10
 _SCENE_MOMENTS = tuple(np.linspace(0, 1, 7).tolist())
 _SAME_PICTURE = 6  # of 255, in the block that changed most
-_PARTS_OF_A_WINDOW = 1000
-
-
-class Tracked(NamedTuple):
-    """A span with its track, and with whatever else was extracted along with that."""
-
-    span: Span
-    track: Track
-    features: WindowFeatures
-
-
-@dataclass
-class _Scene:
-    """The median picture of the last few seconds, which several spans share."""
-
-    span: Span
-    gamma: float
-    features: WindowFeatures = field(default_factory=dict)
-
-    def is_recent(self, now_ms: int) -> bool:
-        """It serves for as long as it covers, so the short ones at a start are soon replaced."""
-        return now_ms - self.span.end_ms < 1000 * self.span.seconds
-
-
-@dataclass
-class _Look:
-    """What the models are to see of one span."""
-
-    span: Span
-    tracked: Tracked
-    """The one that its middle lies in."""
-    subjects: list[Array] | None = None
-    """The steps of each. It is None with a moving camera, and empty where nothing moves."""
-    starts_naturally: bool = False
-    ends_naturally: bool = True
-    """Whether the motion changes there. A start tells so only if the end before it could not."""
-    scene: _Scene | None = None
-    same_as: "_Look | None" = None
-    features: WindowFeatures = field(default_factory=dict)
 
 
 class Follower:
@@ -103,8 +60,9 @@ class Follower:
         """`usual` gives the extractors of a span, as they would see the whole picture."""
         self._read, self._view, self._usual = read, view, usual
         self._track = TRACK.in_view(view)
-        self._still: _Look | None = None
+        self._still: Look | None = None
         self._ignores_stills = ignores_stills
+        self._added: Sequence[Extractor] = ()
 
     def short_clip(self, span: Span, is_divisible: bool) -> Windows:
         """It is seen as a whole, unless some part of it stands out."""
@@ -117,16 +75,16 @@ class Follower:
         tracked = Tracked(span, Track.of(None)._replace(gamma=gamma), features)
         if is_steady or self._view.region:
             tracked = self._tracked(span, features | self._holding(self._track, span, self._track))
-        steps, is_fixed = _steps_of([tracked]), tracked.track.is_fixed
-        areas = _areas(steps, span)
+        steps, is_fixed = steps_of([tracked]), tracked.track.is_fixed
+        areas = areas_of(steps, span)
         if len(parts) > 1 and (
             has_event(areas) if is_fixed else not is_even(features[UNEVENNESS.feature_key].array)
         ):
             yield from self._follow(parts, (), expects_plain=not is_steady and gamma == 1)
         else:
             subjects = grouped(steps) * has_motion(areas) if is_fixed else None
-            scene = _Scene(span, tracked.track.gamma) if subjects else None
-            yield from self._looked_at([_Look(span, tracked, subjects, scene=scene)], is_held=True)
+            scene = Scene(span, tracked.track.gamma) if subjects else None
+            yield from self._looked_at([Look(span, tracked, subjects, scene=scene)], is_held=True)
 
     def follow(self, spans: list[Span], added: Sequence[Extractor]) -> Windows:
         """Spans that tile the same time as these windows do. `added` see the windows themselves."""
@@ -138,11 +96,11 @@ class Follower:
         yield from self._follow(spans, added, expects_plain)
 
     def follow_live(
-        self, spans: Iterable[Span], added: Sequence[Extractor]
+        self, stream: Stream, added: Sequence[Extractor]
     ) -> Iterator[dict[Span, WindowFeatures]]:
         """Each window is dealt with before the next is asked for. There may be gaps."""
-        windows = chain.from_iterable(self._read({s: [self._track, *added]}) for s in spans)
-        for looks in _chosen(self._tracked(*each) for each in windows):
+        read = (self._read({span: [self._track, *added]}) for span in stream.windows())
+        for looks in self._chosen(chain.from_iterable(read), added, stream.reaches):
             yield dict(self._looked_at(looks, is_held=False))
 
     def _follow(
@@ -151,9 +109,24 @@ class Follower:
         """Where the whole picture is likely to be wanted, one decoding serves it and the track."""
         wanted = {s: [self._track, *added, *(self._usual(s) * expects_plain)] for s in spans}
         with closing(self._read(wanted)) as windows:
-            chosen = _chosen(self._tracked(*each) for each in windows)
-            while looks := [*chain.from_iterable(islice(chosen, _AT_ONCE))]:
-                yield from self._looked_at(looks, is_held=False)
+            chosen = self._chosen(windows, added, lambda end_ms: end_ms <= spans[-1].end_ms)
+            while batch := [*islice(chosen, _AT_ONCE)]:
+                yield from self._looked_at([*chain(*batch)], is_held=False)
+
+    def _chosen(
+        self,
+        windows: Iterable[tuple[Span, WindowFeatures]],
+        added: Sequence[Extractor],
+        reaches: Callable[[int], bool],
+    ) -> Iterator[list[Look]]:
+        def track_of(span: Span) -> Tracked | None:
+            if not reaches(span.end_ms):
+                return None
+            ((_, features),) = self._read({span: [self._track]})
+            return self._tracked(span, features)
+
+        self._added = added
+        return choose_looks((self._tracked(*each) for each in windows), track_of)
 
     def _holding(self, first: FrameExtractor, span: Span, *later: Extractor) -> WindowFeatures:
         """The source holds the frames that may be wanted next, which spares a second decoding."""
@@ -165,7 +138,7 @@ class Follower:
     def _tracked(self, span: Span, features: WindowFeatures) -> Tracked:
         return Tracked(span, Track.of(features[self._track.feature_key].array), features)
 
-    def _looked_at(self, looks: list[_Look], is_held: bool) -> Windows:
+    def _looked_at(self, looks: list[Look], is_held: bool) -> Windows:
         wanted: dict[Span, list[Extractor]] = {}
         for look in looks:
             self._compare_with_last(look)
@@ -191,7 +164,7 @@ class Follower:
         """Only some spans have those of an explanation, which must not change the others."""
         return {each.feature_key for each in self._usual(span)}
 
-    def _compare_with_last(self, look: _Look) -> None:
+    def _compare_with_last(self, look: Look) -> None:
         last = self._still
         if look.subjects is None or look.subjects:
             self._still = last if self._ignores_stills else None
@@ -203,7 +176,7 @@ class Follower:
         else:
             self._still = look
 
-    def _extractors(self, look: _Look) -> list[Extractor]:
+    def _extractors(self, look: Look) -> list[Extractor]:
         """Those whose features are not at hand yet."""
         span, (tracked_span, track, at_hand) = look.span, look.tracked
         own: list[Extractor] = []
@@ -219,10 +192,12 @@ class Follower:
                     spec = FrameSpec(len(crops), each.frame_spec(span).framing, crops=crops)
                     shown = _shown(each, spec, self._view._replace(subject=number))
                     own.append(_brightening(shown, track.gamma))
+        if look.subjects is None and span != tracked_span:  # The cuts are counted from its start.
+            own += self._added
         is_at_hand = look.subjects is None and span == tracked_span and track.gamma == 1
         return [each for each in own if not (is_at_hand and each.feature_key in at_hand)]
 
-    def _scene_extractors(self, scene: _Scene, is_held: bool) -> list[Extractor]:
+    def _scene_extractors(self, scene: Scene, is_held: bool) -> list[Extractor]:
         span, gamma = scene.span, scene.gamma
         crops = tuple(Crop(moment, FULL) for moment in moments_in(span, _SCENE_MOMENTS))
         own: list[Extractor] = []
@@ -236,7 +211,7 @@ class Follower:
                 own.append(_after(_median, "median", _brightening(shown, gamma)))
         return own
 
-    def _with_subjects(self, look: _Look) -> WindowFeatures:
+    def _with_subjects(self, look: Look) -> WindowFeatures:
         """With the features of each subject complete, and under the keys that descriptors know."""
         _, track, at_hand = look.tracked
         if look.subjects is None:
@@ -276,78 +251,3 @@ def _brightening(extractor: FrameExtractor, gamma: float) -> FrameExtractor:
     if gamma == 1:
         return extractor
     return _after(lambda frames: brightened(frames, gamma), f"gamma{gamma}", extractor)
-
-
-def _chosen(windows: Iterable[Tracked]) -> Iterator[list[_Look]]:
-    """For each window, the spans that are known once it has ended."""
-    reached, gaps = None, 0
-
-    def stretch(window: Tracked) -> tuple[bool, int]:
-        nonlocal reached, gaps
-        gaps, reached = gaps + (window.span.start_ms != reached), window.span.end_ms
-        return window.track.is_fixed, gaps
-
-    for (is_fixed, _), run in groupby(windows, stretch):
-        yield from (_proposed if is_fixed else _as_they_are)(run)
-
-
-def _as_they_are(windows: Iterator[Tracked]) -> Iterator[list[_Look]]:
-    return ([_Look(each.span, each)] for each in windows)
-
-
-def _proposed(windows: Iterator[Tracked]) -> Iterator[list[_Look]]:
-    """A motion that has only just begun waits for the next window, so that it is seen whole."""
-    first = next(windows)
-    start, scene, is_still = first.span.start_ms, None, False
-    held: list[Tracked] = []
-    waiting: list[_Look] = []
-    for each in chain([first], windows):
-        held = [*(window for window in held if window.span.end_ms >= start), each]
-        (looks, waiting), now = _looks(held, start, is_still), each.span.end_ms
-        if moving := [look for look in looks + waiting if look.subjects]:
-            gamma = min(look.tracked.track.gamma for look in moving)
-            if not (scene and scene.gamma == gamma and scene.is_recent(now)):
-                earliest = max(now - 1000 * SCENE_SECONDS, first.span.start_ms)
-                scene = _Scene(Span(earliest, now), gamma)
-            for look in moving:
-                look.scene = scene
-        if looks:
-            start, is_still = looks[-1].span.end_ms, not looks[-1].subjects
-        yield looks
-    yield waiting
-
-
-def _looks(
-    held: Sequence[Tracked], start_ms: int, follows_stillness: bool
-) -> tuple[list[_Look], list[_Look]]:
-    """Those that are ready, and the one that waits if there is one."""
-    whole, steps, looks = Span(start_ms, held[-1].span.end_ms), _steps_of(held), []
-    proposals = propose(areas := _areas(steps, whole), follows_stillness)
-    for first, last, is_active, ends_naturally in proposals:
-        end_ms = whole.end_ms if last == len(areas) else start_ms + last * _STEP_MS
-        span = Span(start_ms + first * _STEP_MS, end_ms)
-        is_within = (span.start_ms <= 1000 * steps["time"]) & (1000 * steps["time"] < end_ms)
-        tracked = next(each for each in held if 2 * each.span.end_ms >= sum(span))
-        subjects = grouped(steps[is_within]) * is_active
-        looks.append(_Look(span, tracked, subjects, ends_naturally=ends_naturally))
-    if (earliest := held[0].span.start_ms) < start_ms:
-        looks[0].starts_naturally = changes_between(_areas(steps, Span(earliest, start_ms)), areas)
-    ready = len(looks) - proposals[-1].is_too_young
-    return looks[:ready], looks[ready:]
-
-
-def _steps_of(windows: Sequence[Tracked]) -> Array:
-    """Their times are on the video's clock, and no two windows share a part's number."""
-    fine = np.dtype([*((name, np.float64) for name in MEASURES), ("flow", np.float32, flow.SHAPE)])
-    parts = [each.track.steps.astype(fine) for each in windows]
-    for number, (steps, each) in enumerate(zip(parts, windows, strict=True)):
-        steps["time"] += each.span.start_ms / 1000
-        steps["part"] += number * _PARTS_OF_A_WINDOW
-    return np.concatenate(parts)
-
-
-def _areas(steps: Array, span: Span) -> Array:
-    count = max(round(RATE * span.seconds), 1)
-    places = np.floor((steps["time"] - span.start_ms / 1000) * RATE).astype(int)
-    is_within = (places >= 0) & (places < count)
-    return np.bincount(places[is_within], steps["area"][is_within], count)

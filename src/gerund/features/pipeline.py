@@ -108,15 +108,13 @@ class Request:
         else:
             yield from read({each: usual(each) + added for each in spans})
 
-    def live_windows(
-        self, spans: Iterable[Span], read: Read
-    ) -> Iterator[dict[Span, WindowFeatures]]:
+    def live_windows(self, stream: Stream, read: Read) -> Iterator[dict[Span, WindowFeatures]]:
         """A stream's features, each as soon as it is known. They are those of the same file."""
         added = [CHANGES] * self.finds_cuts
         if self.follows_motion:
             follower = Follower(read, self.views[0], lambda _: self._required, self.ignores_stills)
-            return follower.follow_live(spans, added)
-        return (dict(read({span: self._required + added})) for span in spans)
+            return follower.follow_live(stream, added)
+        return (dict(read({span: self._required + added})) for span in stream.windows())
 
     @cached_property
     def _required(self) -> list[Extractor]:
@@ -335,7 +333,7 @@ class _Run:
         self, video: VideoInput, stream: Stream, request: Request
     ) -> Iterator[WindowBatch]:
         read = partial(self._workers.extract, stream, VideoCache())
-        for found in filter(None, request.live_windows(stream.windows(), read)):
+        for found in filter(None, request.live_windows(stream, read)):
             yield WindowBatch(video, stream.info(), found, False, None)
 
     @contextmanager

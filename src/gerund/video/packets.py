@@ -137,7 +137,7 @@ class PacketDecoder:
         self._codec, self._lock = video.codec_context, Lock()
         self._keeps_size, self._first_size = keeps_size, size
         self._forward, self._back = _Cursor(video), _Cursor(video)
-        self._ahead: dict[int, Decoded] = {}
+        self._ahead: dict[int, tuple[float, Decoded]] = {}
         self._held: dict[int, tuple[float, Decoded]] = {}
         self._still: av.VideoFrame | None = None
         self._start = 0.0
@@ -157,7 +157,8 @@ class PacketDecoder:
     def go_to(self, start: float) -> None:
         """A window begins, so frames that were decoded for earlier ones are let go."""
         with self._lock:
-            self._start, self._ahead, self._still = start, {}, None
+            self._start, self._still = start, None
+            self._ahead = {n: own for n, own in self._ahead.items() if own[0] >= start}
             self._held = {n: own for n, own in self._held.items() if start - own[0] < _HELD_SECONDS}
 
     def freeze(self, still: av.VideoFrame) -> None:
@@ -171,10 +172,10 @@ class PacketDecoder:
             first = max(self._forward.time, self._start)
             coming = (each for each in packets.all if first < each.time <= end)
             for each in sorted(coming, key=lambda each: each.time):
-                if len(self._ahead) + len(self._held) >= self._room:
+                if len(self._ahead.keys() | self._held.keys()) >= self._room:
                     return
                 if found := self._decoded(self._forward, packets, each):
-                    self._ahead[each.number] = found
+                    self._ahead[each.number] = each.time, found
 
     def keyframe(self, packets: Packets, wanted: TimedPacket) -> av.VideoFrame | None:
         with self._lock:
@@ -218,9 +219,9 @@ class PacketDecoder:
             return Decoded(wanted.number, self._still, False)
         if wanted.number in self._held:
             return self._held[wanted.number][1]
-        is_ahead = wanted.time >= self._forward.time
-        cursor = self._forward if is_ahead else self._back
-        found = self._ahead.get(wanted.number) or self._decoded(cursor, packets, wanted)
+        cursor = self._forward if wanted.time >= self._forward.time else self._back
+        known = self._ahead.get(wanted.number)
+        found = known[1] if known else self._decoded(cursor, packets, wanted)
         if found and is_held:
             self._held[wanted.number] = wanted.time, found
             self._held = dict([*self._held.items()][-self._room :])

@@ -61,5 +61,8 @@ class Section(NamedTuple):
 class Stream(Source, Protocol):
     """A video whose length is known only at its end. `info` tells what has come so far."""
 
+    def reaches(self, end_ms: int) -> bool:
+        """Waits until it can be read up to there, or has ended sooner."""
+
     def windows(self) -> Generator[Span, None, None]:
         """Each as soon as it can be read. Only the last few seconds stay within reach."""

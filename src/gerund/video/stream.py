@@ -109,6 +109,9 @@ class PacketStream:
         if blank == _MOST_BLANK or not self._decoder.given:
             self.error = "its pictures cannot be decoded"
 
+    def reaches(self, end_ms: int) -> bool:
+        return self._wait_for(end_ms / 1000) or round(1000 * self._duration) >= end_ms
+
     def read_frames(self, wanted: FrameSpecs) -> Generator[list[FrameBatch], None, None]:
         yield from self._decoder.read_frames(self._at_hand(), wanted)
 

@@ -13,8 +13,8 @@ from itertools import chain
 import av
 
 from gerund.errors import VideoError, cause
-from gerund.features.following import SCENE_SECONDS
 from gerund.features.inputs import VideoInput
+from gerund.features.looks import SCENE_SECONDS
 from gerund.features.pipeline import Batches, WindowBatch
 from gerund.features.tracks import TRACK, are_alike
 from gerund.messages import notice, time_text
