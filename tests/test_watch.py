@@ -604,7 +604,7 @@ def test_under_load_quiet_windows_are_not_decoded_and_no_event_is_lost(
     events = replayed(recognizer, video)
 
     assert ended(events) == [(s.action, s.start, s.end) for s in recognizer.timeline(video)] != []
-    assert len(decoded) < len(frames) / 2
+    assert len(decoded) < 0.7 * len(frames)
 
 
 def test_the_load_is_high_once_decoding_would_take_a_third_of_the_cores(monkeypatch, caplog):

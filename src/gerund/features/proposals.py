@@ -33,7 +33,9 @@ class Proposal(NamedTuple):
     def is_too_young(self) -> bool:
         """Whether it must wait for more steps, if it is the last. A motion is then seen whole."""
         length = self.end - self.start
-        return length <= _SHORTEST if self.has_motion else length < _PAUSE
+        if not self.has_motion:
+            return length < _PAUSE
+        return length <= _SHORTEST + _PAUSE * (not self.ends_naturally)
 
 
 def propose(areas: Array, follows_stillness: bool = False) -> list[Proposal]:

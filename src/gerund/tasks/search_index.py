@@ -133,7 +133,7 @@ class VectorIndex:
             for name, each in descriptors.items()
         }
         track = stored_key(TRACK.in_view(view), Span(0, WINDOW_MS))
-        shape = f"{SHARD_WINDOWS}x{WINDOW_MS}" + f"/followed1/{track}" * self._follows
+        shape = f"{SHARD_WINDOWS}x{WINDOW_MS}" + f"/followed2/{track}" * self._follows
         self._places_key = f"places1/{shape}"
         # A close-up's key depends on its crop, so the index notes the damaged spans itself.
         self._damage_key = f"damage1/{shape}/{'+'.join(keys.values())}"

@@ -30,7 +30,7 @@ from gerund.video.source import FrameBatch, FrameSpecs, VideoInfo
 from gerund.video.transforms import FrameTransform, whole_picture
 from gerund.video.writer import write_frames
 
-_HELD_SECONDS = 1.2  # of the window before, which may still be looked at
+_HELD_SECONDS = 1.6  # of the window before, which may still be looked at
 _COST_MEMORY = 0.01  # the weight of the latest packet
 _NEAR_SECONDS = 0.1
 _PLAYABLE = ("h264", "hevc")

@@ -169,17 +169,17 @@ class PacketStream:
 
     def _spare_decoding(self, start: float) -> None:
         """A quiet window waits for the keyframe after it. One with a change never waits."""
+        packets = self._at_hand()
         if self.is_live:
-            rate = len(packets := self._at_hand().all) / max(packets[-1].time - packets[0].time, 1)
-            self._options.load.note(self, self._decoder.cost * rate)
-        while self._is_sparing and not (self._is_over or self._stop.is_set()):
-            packets_now = self._at_hand()
-            is_known, still = self._check(packets_now, start, start + _WINDOW)
-            if is_known:
-                if still:
-                    self._decoder.freeze(still)
+            seconds = max(packets.all[-1].time - packets.all[0].time, 1)
+            self._options.load.note(self, self._decoder.cost * len(packets.all) / seconds)
+        while self._is_sparing:
+            is_known, still = self._check(packets, start, start + _WINDOW)
+            if is_known and still:
+                self._decoder.freeze(still)
+            if is_known or not self._wait_for(packets.all[-1].decode_time):
                 return
-            self._wait_for(packets_now.all[-1].decode_time + _POLL_SECONDS)
+            packets = self._at_hand()
 
     def _lag(self, position: float) -> float:
         """Seconds since it came or, if it came sooner than in real time, since it would have."""
