@@ -19,13 +19,17 @@ from pathlib import Path
 from random import Random
 from statistics import median
 from tempfile import TemporaryDirectory
+from timeit import repeat
 from typing import Any, NamedTuple
 
 import av
 import clip_sets
+import numpy as np
 from clip_sets import print_heading, print_row
 from local_servers import Broker, CameraServer, Subscriber, until
 from processes import GERUND
+
+import gerund
 
 RATE, KEYFRAME_SECONDS = 15, 2
 _HD, _NOISE = "scale=960:720,pad=1280:720:160:0:gray", "noise=c0s=6:c0f=t"
@@ -122,12 +126,19 @@ def load(name: str, recording: Recording, count: int, seconds: float) -> None:
     behind = sum("cannot keep up" in line for line in watch.messages)
     print_heading(
         *("", "Cameras", "Falls with an alert", "Median delay, s", "Longest, s", "Over 5 s"),
-        *("Cameras that skipped", "Cores busy", "GB"),
+        *("Cameras that skipped", "Cores busy", "GB", "A frame, ms"),
     )
     print_row(
         *(name, count, f"{len(delays)} of {shown}", f"{median(delays):.1f}", f"{max(delays):.1f}"),
-        *(sum(each > 5 for each in delays), behind, f"{cores:.1f}", f"{memory:.2f}"),
+        *(sum(each > 5 for each in delays), behind, f"{cores:.1f}", f"{memory:.2f}", frame_ms()),
     )
+
+
+def frame_ms() -> int:
+    """What SigLIP takes for one frame on one core just now, which sets all the other figures."""
+    frame = np.random.default_rng(0).integers(256, size=(1, 224, 224, 3), dtype=np.uint8)
+    with gerund.Recognizer("falling", "fast") as recognizer:
+        return round(1000 * median(repeat(lambda: recognizer.label(frame), number=1, repeat=30)))
 
 
 def day(falls: list[Fall], folder: Path, cameras: int | None) -> None:

@@ -473,8 +473,8 @@ right:
 
 def test_each_source_has_its_name_region_and_actions(command, tmp_path):
     frames = np.concatenate([plain("red", 50)[:, :, :32], plain("blue", 50)[:, :, :32]], axis=2)
-    write(tmp_path / "both.mp4", frames)
-    (tmp_path / "cameras.yaml").write_text(SOURCES)
+    write(tmp_path / "b\u00f6th.mp4", frames)
+    (tmp_path / "cameras.yaml").write_text(SOURCES.replace("both", "bo\u0308th"), "utf-16")
 
     done = command("watch", tmp_path / "cameras.yaml", "--actions=red,green", *OWN[1:])
     without = command("watch", tmp_path / "cameras.yaml", *OWN[1:])

@@ -40,6 +40,12 @@ def composed(name: str) -> str:
     return unicodedata.normalize("NFC", name)
 
 
+def spellings(path: str) -> list[str]:
+    """How a path may be spelled on the disk, if a list of them was written on another system."""
+    slashed = path.replace("\\", "/")
+    return [path, slashed, *(unicodedata.normalize(form, slashed) for form in ("NFC", "NFD"))]
+
+
 def is_among(file: File, others: Iterable[File]) -> bool:
     """Whether writing it would replace one of them, under whatever name. `-` is standard input."""
     for other in others:

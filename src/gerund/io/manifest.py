@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import sys
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,7 +12,7 @@ from tempfile import TemporaryFile
 from typing import IO, Any, NamedTuple
 
 from gerund.errors import UsageError, cause
-from gerund.files import File
+from gerund.files import File, spellings
 from gerund.io.language import ENGLISH, as_heading, windows_code_page
 from gerund.io.rows import require_pyarrow
 from gerund.io.text import Table, blamed_on, column_headed, refuse_documents, text_lines
@@ -223,9 +222,7 @@ class Manifest:
 
     def _spellings(self, path: str) -> Iterator[str]:
         """The last is for a name that is no UTF-8 on the disk either, as `find` then lists it."""
-        yield path
-        yield (slashed := path.replace("\\", "/"))
-        yield from (unicodedata.normalize(form, slashed) for form in ("NFC", "NFD"))
+        yield from spellings(path)
         with suppress(UnicodeError):
             yield os.fsdecode(path.encode(self._code_page))
 

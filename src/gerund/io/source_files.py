@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from gerund.errors import UsageError, unknown
-from gerund.files import File
+from gerund.files import File, spellings
 from gerund.io.text import blamed_on, read_text
 from gerund.io.yaml_text import load_yaml
 from gerund.types import Source
@@ -49,7 +49,12 @@ def _source(name: str | None, entry: Any, folder: Path) -> Source:
         raise UsageError(f"the region of {which} must be x,y,width,height")
     address = given["address"].strip()
     if not (is_address(address) or address == "-" or WEBCAM.fullmatch(address)):
-        given["address"] = folder / os.path.expanduser(address)
+        given["address"] = _located(address, folder)
     if "detector" in given:
-        given["detector"] = folder / os.path.expanduser(given["detector"])
+        given["detector"] = _located(given["detector"], folder)
     return Source(**given)
+
+
+def _located(written: str, folder: Path) -> Path:
+    places = [folder / each for each in spellings(os.path.expanduser(written))]
+    return next(filter(os.path.exists, places), places[0])

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
 from gerund.errors import UsageError
-from gerund.files import File
+from gerund.files import File, composed
 from gerund.io.source_files import SOURCE_FILE_SUFFIXES, read_sources
 from gerund.messages import printable
 from gerund.types import Source
@@ -63,7 +63,7 @@ def _expanded(given: File | Source) -> Iterator[Source]:
 
 
 def _located(source: Source) -> Located:
-    text, name = os.fspath(source.address), printable((source.name or "").strip())
+    text, name = os.fspath(source.address), printable(composed(source.name or "").strip())
     if is_address(text):
         address = parse_address(text, SCHEMES, name or "a camera")
         check_can_connect(address)
@@ -71,7 +71,7 @@ def _located(source: Source) -> Located:
     if text == "-":
         if sys.stdin.isatty():
             raise UsageError("standard input is a terminal; pipe a video into it")
-        return Located(name or text, "pipe", text, None, source)
+        return Located(name or "stdin", "pipe", text, None, source)
     if WEBCAM.fullmatch(text) and not os.path.isdir(text):
         return Located(name or printable(text), "webcam", text, None, source)
     if not os.path.exists(text):
