@@ -129,7 +129,7 @@ def load(name: str, recording: Recording, count: int, seconds: float) -> None:
         *("Cameras that skipped", "Cores busy", "GB", "A frame, ms"),
     )
     print_row(
-        *(name, count, f"{len(delays)} of {shown}", f"{median(delays):.1f}", f"{max(delays):.1f}"),
+        *(name, count, f"{len(delays)} of {shown}", f"{median(delays):.2f}", f"{max(delays):.1f}"),
         *(sum(each > 5 for each in delays), behind, f"{cores:.1f}", f"{memory:.2f}", frame_ms()),
     )
 
@@ -143,7 +143,7 @@ def frame_ms() -> int:
 
 def day(falls: list[Fall], folder: Path, cameras: int | None) -> None:
     """At the clips' own size, through a pipe, with snapshots, clips and a broker."""
-    recording = recorded(falls[::4], folder / "day.mp4", 10, is_hd=False)
+    recording = recorded(falls[::8], folder / "day.mp4", 60, is_hd=False)
     playing = f"-v error -stream_loop -1 -i {{}} -t {24 * 3600 + 600} -c copy -f mpegts -"
     call = ["ffmpeg", *(word.format(recording.file) for word in playing.split())]
     data, began = Path(os.environ["GERUND_DATA"]), time.time()

@@ -100,7 +100,12 @@ class Follower:
     ) -> Iterator[dict[Span, WindowFeatures]]:
         """Each window is dealt with before the next is asked for. There may be gaps."""
         read = (self._read({span: [self._track, *added]}) for span in stream.windows())
-        for looks in self._chosen(chain.from_iterable(read), added, stream.reaches):
+
+        def reaches(end_ms: int, scene: Scene) -> bool:
+            self._features([], [scene], is_held=False)  # The models would idle during the wait.
+            return stream.reaches(end_ms)
+
+        for looks in self._chosen(chain.from_iterable(read), added, reaches):
             yield dict(self._looked_at(looks, is_held=False))
 
     def _follow(
@@ -109,7 +114,7 @@ class Follower:
         """Where the whole picture is likely to be wanted, one decoding serves it and the track."""
         wanted = {s: [self._track, *added, *(self._usual(s) * expects_plain)] for s in spans}
         with closing(self._read(wanted)) as windows:
-            chosen = self._chosen(windows, added, lambda end_ms: end_ms <= spans[-1].end_ms)
+            chosen = self._chosen(windows, added, lambda end_ms, _: end_ms <= spans[-1].end_ms)
             while batch := [*islice(chosen, _AT_ONCE)]:
                 yield from self._looked_at([*chain(*batch)], is_held=False)
 
@@ -117,10 +122,10 @@ class Follower:
         self,
         windows: Iterable[tuple[Span, WindowFeatures]],
         added: Sequence[Extractor],
-        reaches: Callable[[int], bool],
+        reaches: Callable[[int, Scene], bool],
     ) -> Iterator[list[Look]]:
-        def track_of(span: Span) -> Tracked | None:
-            if not reaches(span.end_ms):
+        def track_of(span: Span, scene: Scene) -> Tracked | None:
+            if not reaches(span.end_ms, scene):
                 return None
             ((_, features),) = self._read({span: [self._track]})
             return self._tracked(span, features)
@@ -139,26 +144,32 @@ class Follower:
         return Tracked(span, Track.of(features[self._track.feature_key].array), features)
 
     def _looked_at(self, looks: list[Look], is_held: bool) -> Windows:
-        wanted: dict[Span, list[Extractor]] = {}
-        for look in looks:
-            self._compare_with_last(look)
-            known = self._keys(look.same_as.span) if look.same_as else ()
-            if own := [each for each in self._extractors(look) if each.feature_key not in known]:
-                wanted.setdefault(look.span, []).extend(own)
-        scenes = {s.span: s for look in looks if (s := look.scene) and not s.features}
-        shown = {span: self._scene_extractors(scene, is_held) for span, scene in scenes.items()}
-        for span, own in shown.items():
-            wanted.setdefault(span, []).extend(own)
-        wanted = {span: wanted[span] for span in sorted(wanted, key=max) if wanted[span]}
-        found = dict(self._read(wanted)) if wanted else {}
-        for span, own in shown.items():
-            scenes[span].features = {e.feature_key: found[span].pop(e.feature_key) for e in own}
+        found = self._features(looks, [look.scene for look in looks if look.scene], is_held)
         for look in looks:
             look.features = found.get(look.span, {}) | (look.scene.features if look.scene else {})
             if last := look.same_as:
                 shared = self._keys(look.span)
                 look.features |= {key: f for key, f in last.features.items() if key in shared}
             yield look.span, self._with_subjects(look)
+
+    def _features(
+        self, looks: list[Look], scenes: list[Scene], is_held: bool
+    ) -> dict[Span, WindowFeatures]:
+        """Those of the looks, from one reading that also gives the scenes theirs."""
+        wanted: dict[Span, list[Extractor]] = {}
+        for look in looks:
+            self._compare_with_last(look)
+            known = self._keys(look.same_as.span) if look.same_as else ()
+            wanted[look.span] = [e for e in self._extractors(look) if e.feature_key not in known]
+        new = {scene.span: scene for scene in scenes if not scene.features}
+        shown = {span: self._scene_extractors(scene, is_held) for span, scene in new.items()}
+        for span, own in shown.items():
+            wanted.setdefault(span, []).extend(own)
+        wanted = {span: wanted[span] for span in sorted(wanted, key=max) if wanted[span]}
+        found = dict(self._read(wanted)) if wanted else {}
+        for span, own in shown.items():
+            new[span].features = {e.feature_key: found[span].pop(e.feature_key) for e in own}
+        return found
 
     def _keys(self, span: Span) -> set[FeatureKey]:
         """Only some spans have those of an explanation, which must not change the others."""

@@ -62,8 +62,11 @@ class Look:
     features: WindowFeatures = field(default_factory=dict)
 
 
-TrackOf: TypeAlias = Callable[[Span], Tracked | None]
-"""Tracks a span that reaches into the next window. None if the video does not go on so far."""
+TrackOf: TypeAlias = Callable[[Span, Scene], Tracked | None]
+"""Tracks a span that reaches into the next window. None if the video does not go on so far.
+
+It is told the scene that will be needed next.
+"""
 
 
 def choose_looks(windows: Iterable[Tracked], track_of: TrackOf) -> Iterator[list[Look]]:
@@ -84,7 +87,7 @@ def choose_looks(windows: Iterable[Tracked], track_of: TrackOf) -> Iterator[list
         yield run.add(window)
         # A motion that has only just begun is to be seen whole, but not a whole window later.
         ahead = Span(run.now + _LOOKAHEAD_MS - WINDOW_MS, run.now + _LOOKAHEAD_MS)
-        if any(look.subjects for look in run.waiting) and (tracked := track_of(ahead)):
+        if run.waiting and (scene := run.waiting[0].scene) and (tracked := track_of(ahead, scene)):
             yield run.add_early(tracked) if tracked.track.is_fixed else []
         reached = run.start
     if run:

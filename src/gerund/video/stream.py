@@ -137,23 +137,21 @@ class PacketStream:
         return position + offset + time.time() - time.monotonic()
 
     def _wait_for(self, end: float) -> bool:
-        """Whether a window is complete. A quick replay reads on, to see if it is the last."""
-        deadline = time.monotonic() + _WINDOW / 2
+        """Whether the frames up to there have come. A replay reads on, to see if it soon ends."""
+        asked, complete = time.monotonic(), math.inf
         while not self._stop.is_set():
             with self._changed:
-                is_early = self._is_replay or (
-                    not self.is_live and time.monotonic() < self._began + end
-                )
-                needed = end + INSTANT + is_early * _WINDOW / 2
-                if self._packets and self._packets[-1].decode_time > needed:
-                    return True
-                if self._is_over:
-                    return False
+                now = time.monotonic()
+                lead = self._packets[-1].decode_time - end - INSTANT if self._packets else 0
+                complete = min(complete, now) if lead > 0 else complete
+                is_paced = not self._is_replay and now - complete >= _POLL_SECONDS
+                if self._is_over or lead > _WINDOW / 2 or (lead > 0 and (self.is_live or is_paced)):
+                    return lead > 0
                 self._reached = max(self._reached, end)
-                self._wanted = needed
+                self._wanted = end + INSTANT + (lead > 0) * _WINDOW / 2
                 self._changed.notify_all()
                 self._changed.wait(_POLL_SECONDS)
-                self._is_replay &= time.monotonic() < deadline  # It has caught up with a live one.
+                self._is_replay &= now - asked < _WINDOW / 2  # It has caught up with a live one.
             if self._packets and not self._is_sparing:
                 self._decoder.decode_ahead(self._at_hand(), end)
             if time.monotonic() - self._heard > PATIENCE:
