@@ -33,7 +33,10 @@ import gerund
 
 RATE, KEYFRAME_SECONDS = 15, 2
 _HD, _NOISE = "scale=960:720,pad=1280:720:160:0:gray", "noise=c0s=6:c0f=t"
+_OWN = Path(__file__).parents[1] / "tests/own.py"
+_BY_COLOUR = "--actions=red, blue", f"--descriptor={_OWN}:Colour", "--method=colour"
 _LONGEST_DELAY = 15  # seconds that the last fall is waited for
+_SPELL = 6  # seconds of red
 _NEAR = 3  # seconds from a fall's start, within which an event that starts is that fall
 
 
@@ -166,13 +169,33 @@ def day(falls: list[Fall], folder: Path, cameras: int | None) -> None:
 
 
 def cuts(falls: list[Fall], folder: Path, cameras: int | None) -> None:
-    """The camera and its server are killed in turn, and with every fourth cut the broker is too."""
-    recording, random = recorded(falls[:1], folder / "cuts.mp4", 3), Random(0)
+    """The camera and its server are killed in turn, and with every fourth cut the broker is too.
+
+    The events are spells of red, which are told by their colour. So no miss can be a model's.
+    """
+    recording, random = Recording(folder / "cuts.mp4", 16, [6]), Random(0)
+    screen = (
+        f"color=blue:1280x720:{RATE}:16,drawbox=c=red:t=fill:enable='between(t,6,{6 + _SPELL})'"
+    )
+    ffmpeg(
+        "-f",
+        "lavfi",
+        "-i",
+        screen,
+        "-bf",
+        0,
+        "-g",
+        RATE * KEYFRAME_SECONDS,
+        "-sc_threshold",
+        0,
+        recording.file,
+    )
     data, showings, position = Path(os.environ["GERUND_DATA"]), [], 0.0
     with ExitStack() as stack:
         server, broker = stack.enter_context(CameraServer(data)), stack.enter_context(Broker(data))
         subscriber = stack.enter_context(Subscriber(broker))
-        with watching(server.address("door"), "--mqtt", broker.address, "--cooldown=5") as watch:
+        options = "--mqtt", broker.address, "--cooldown=3"
+        with watching(server.address("door"), *options, asked=_BY_COLOUR) as watch:
             for cut in range(21):
                 began, seconds = time.time(), random.uniform(10, 30)
                 with server.camera("door", recording.file, position):
@@ -184,31 +207,40 @@ def cuts(falls: list[Fall], folder: Path, cameras: int | None) -> None:
                     if cut % 2:
                         server.kill()
                 showings.append(Showing(recording, position, began, time.time()))
-                time.sleep(outage := KEYFRAME_SECONDS * random.randint(1, 3))
                 if cut % 2:
                     server.start()
-                steps = round((position + seconds + outage) / KEYFRAME_SECONDS)
-                position = steps * KEYFRAME_SECONDS % recording.duration
+                # It comes back at a keyframe, as if the scene had gone on meanwhile.
+                length = KEYFRAME_SECONDS * (seconds // KEYFRAME_SECONDS + random.randint(2, 3))
+                time.sleep(max(began + length - time.time(), 0))
+                position = (position + length) % recording.duration
         time.sleep(2)
     delivered = {(row["id"], row["event"]) for row in subscriber.events}
-    starts = {
-        row["id"]: timestamp(row)
-        for row in subscriber.events
-        if row["event"] == "start" and row["action"] == "falling"
-    }
+    ends = (row for row in subscriber.events if row["event"] == "end" and row["action"] == "red")
+    told = {row["id"]: (timestamp(row, "start_time"), timestamp(row)) for row in ends}
 
-    def ids(fall: float) -> int:
-        return sum(abs(at - fall) < _NEAR for at in starts.values())
+    def ids(start: float) -> int:
+        return sum(first < start + _SPELL and last > start for first, last in told.values())
 
-    # The clip begins 3 s before its fall, which takes a second.
-    every = [(fall, each) for each in showings for fall in each.falls()]
-    whole = [ids(fall) for fall, each in every if each.began + 3 < fall < each.ended - 2]
+    # These include the spells that had begun when a camera came back.
+    every = [
+        (at, s)
+        for s in showings
+        for at in s._replace(position=s.position - _SPELL, began=s.began - _SPELL).falls()
+    ]
+    whole = [ids(at) for at, each in every if each.began < at < each.ended - _SPELL]
     lost = sum((row["id"], row["event"]) not in delivered for _, row in watch.lines)
+    twice = sum(ids(at) > 1 for at, _ in every)
     print_heading(
-        "Falls outside the outages", "Delivered", "Under two ids", "Lines", "Not delivered"
+        "Events outside the outages",
+        "Delivered",
+        "Touched by a cut",
+        "Under two ids",
+        "Lines",
+        "Not delivered",
     )
-    twice = sum(ids(fall) > 1 for fall, _ in every)
-    print_row(len(whole), sum(map(bool, whole)), twice, len(watch.lines), lost)
+    print_row(
+        len(whole), sum(map(bool, whole)), len(every) - len(whole), twice, len(watch.lines), lost
+    )
 
 
 @contextmanager
@@ -242,8 +274,8 @@ def published(address: str, recording: Recording, position: float) -> Iterator[S
             thread.join()
 
 
-def timestamp(row: dict[str, Any]) -> float:
-    return datetime.fromisoformat(row["time"]).timestamp()
+def timestamp(row: dict[str, Any], field: str = "time") -> float:
+    return datetime.fromisoformat(row[field]).timestamp()
 
 
 def recorded(falls: Sequence[Fall], file: Path, stretch: int, is_hd: bool = True) -> Recording:
@@ -311,8 +343,10 @@ class Watch:
 
 
 @contextmanager
-def watching(*arguments: object, stdin: Any = None) -> Iterator[Watch]:
-    call = [*GERUND, "watch", *map(str, arguments), "--actions=falling, fighting"]
+def watching(
+    *arguments: object, stdin: Any = None, asked: Sequence[str] = ("--actions=falling, fighting",)
+) -> Iterator[Watch]:
+    call = [*GERUND, "watch", *map(str, arguments), *asked]
     pipes = {"stdin": stdin, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(call, text=True, **pipes) as process:
         try:
