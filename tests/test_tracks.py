@@ -7,11 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scenes import HEIGHT, WIDTH, crossing, figure, filmed, panning
 
+from gerund.features.looks import Tracked, choose_looks
 from gerund.features.proposals import has_event, has_motion, propose
 from gerund.features.subjects import crops_of, grouped, measured
-from gerund.features.tracks import TRACK, Track
+from gerund.features.tracks import STEP, TRACK, Track
 from gerund.video.memory import FrameArray
-from gerund.video.sampling import Region, Span
+from gerund.video.sampling import Region, Span, windows
 
 
 def track_of(frames, rate=RATE):
@@ -160,3 +161,51 @@ def test_a_clocks_digit_is_no_motion_and_steady_motion_is_no_event():
     assert not has_motion(ticking)
     assert has_motion(ticking + 50)
     assert not has_event(ticking + 50)
+
+
+def tracked(span, areas, is_fixed):
+    """A track in which one thing moves, from its area in each tenth of a second."""
+    own = areas[span.start_ms // 100 : span.end_ms // 100]
+    steps = np.zeros(len(own), STEP)
+    steps["time"], steps["area"] = (np.arange(len(own)) + 0.5) / 10, own
+    steps["right"] = steps["bottom"] = 0.5
+    return Tracked(span, Track(is_fixed, 1, (99, 99), np.zeros(1), steps[own > 0]), {})
+
+
+def looks_of(areas, moving, seconds):
+    """Each with how far the video had been read when it was chosen."""
+    reached = [0]
+
+    def track_of(span, scene=None):
+        if span.end_ms > round(1000 * seconds):
+            return None
+        reached[0] = span.end_ms
+        return tracked(span, areas, bool(scene) or span.start_ms // 2500 not in moving)
+
+    chosen = choose_looks(map(track_of, windows(seconds)), track_of)
+    return [(look, reached[0]) for looks in chosen for look in looks]
+
+
+@given(RUNS, st.sets(st.integers(0, 9), max_size=3))
+def test_looks_tile_the_video_and_none_waits_long_or_sees_a_later_scene(runs, moving):
+    areas = np.concatenate([np.full(count, float(area)) for area, count in runs])
+
+    looks = looks_of(areas, moving, len(areas) / 10)
+
+    starts, ends = zip(*(look.span for look, _ in looks), strict=True)
+    assert [0, *ends] == [*starts, 100 * len(areas)]
+    for look, reached in looks:
+        assert 0 < look.span.seconds <= 3.8
+        assert 0 <= reached - look.span.end_ms <= 2500 + 1250 + 1500
+        assert bool(look.subjects) == bool(look.scene and look.scene.span.end_ms <= reached)
+
+
+@pytest.mark.parametrize("start", range(50, 75))
+def test_a_brief_motion_is_one_look_within_3_s_wherever_the_window_ends(start):
+    areas = np.zeros(150)
+    areas[start : start + 10] = 50
+
+    ((look, reached),) = (pair for pair in looks_of(areas, (), 15) if pair[0].subjects)
+
+    assert look.span == pytest.approx((100 * start, 100 * start + 1000), abs=400)
+    assert reached - 100 * start <= 3000

@@ -186,6 +186,23 @@ def test_a_pipe_without_video_is_an_error(tmp_path, data):
         replayed(by_colour(), tmp_path / "junk")
 
 
+def test_a_pipe_that_falls_silent_is_an_outage_and_is_watched_again(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(stream, "PATIENCE", 1)
+    data, more = coloured(tmp_path / "a.ts", ("red", 40)).read_bytes(), threading.Event()
+
+    def feed(pipe):
+        pipe.write(data)
+        more.wait(60)
+        pipe.write(data)
+
+    with piped(tmp_path, feed) as pipe, watching(pipe) as events:
+        until(lambda: told(events) == [("start", "red"), ("end", "red")])
+        more.set()
+        until_said(caplog, "again, after")
+
+    assert "is down: it sends no pictures" in caplog.text
+
+
 def test_a_stream_that_cannot_be_decoded_is_an_error(tmp_path):
     video = write(tmp_path / "a.mkv", plain("red", 400), "mpeg4")
     with av.open(video) as source, av.open(tmp_path / "a.ts", "w") as bare:  # It loses the header.

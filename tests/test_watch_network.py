@@ -135,6 +135,17 @@ def test_a_server_cannot_lead_to_a_file_or_to_another_server(tmp_path, caplog, m
     assert way == "concat" or "which you did not name" in caplog.text
 
 
+def test_a_recording_whose_download_breaks_off_is_not_told_twice(tmp_path, caplog):
+    data = coloured(tmp_path / "a.ts", ("red", 20), ("blue", 60), ("green", 20)).read_bytes()
+    answers = iter([data[: len(data) * 3 // 4], data])
+
+    with http_server(lambda _: (200, {"Content-Length": len(data)}, next(answers))) as host:
+        events = [*by_colour().watch(f"http://{host}/a.ts")]
+
+    assert ended(events) == [("red", 0, 20), ("blue", 20, 80), ("green", 80, 100)]
+    assert "is down" in caplog.text
+
+
 def test_an_rtsp_redirect_is_not_followed(caplog):
     class Redirect(StreamRequestHandler):
         def handle(self):

@@ -127,13 +127,12 @@ def _fetched(address: Address) -> Iterator[Feed]:
     client = HttpClient(address, TIMEOUT)
 
     def open_part(url: str, flags: int, options: object) -> _Reader:
-        response = client.open(url)
-        return _Reader(response.read1, response.url, response.close)
+        return _body(client.open(url))
 
     with client.open(address.without_login) as response:
         is_playlist, has_end = response.peek().startswith(b"#EXTM3U"), response.length is not None
         with _open(
-            _Reader(response.read1, response.url),
+            _body(response),
             f"{_PIPED},hls,aac",
             "none",
             _PLAYLIST_OPTIONS if is_playlist else None,
@@ -142,6 +141,15 @@ def _fetched(address: Address) -> Iterator[Feed]:
             timeout=PATIENCE,
         ) as container:
             yield Feed(container, is_live=not (container.duration if is_playlist else has_end))
+
+
+def _body(response: http.client.HTTPResponse) -> _Reader:
+    def read(size: int) -> bytes:
+        if not (data := response.read1(size)) and response.length:
+            raise ConnectionError("the download broke off")
+        return data
+
+    return _Reader(read, response.url, response.close)
 
 
 @contextmanager

@@ -5,10 +5,10 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 
 import av
 
@@ -124,18 +124,21 @@ class Watcher:
                         yield batch
 
             try:
-                self._follow(video, noted(), lambda _: stream, key, {})
+                first = [*islice(batches := noted(), 1)]
+                if self._source.address and not stream.is_live:
+                    key = self._source.name  # A download that breaks off is played again.
+                self._follow(video, chain(first, batches), lambda _: stream, key, {})
             except av.FFmpegError as error:
                 raise unconvertible(error) from None
             finally:
-                self._tracker.leave(is_done=not self._stop.is_set())
+                self._tracker.leave(is_done=not (self._stop.is_set() or stream.error))
         if stream.error and not self._stop.is_set():
             raise VideoError(stream.error)
         return stream
 
     def _watch_file(self) -> None:
         path = self._source.place
-        key = f"{os.path.abspath(path)}:{os.stat(path).st_ino}"
+        key = _key_of(path)
         if live.may_grow(path) and not live.can_be_read_early(path):
             notice(f"{self._source.name} cannot be read yet; waiting until more of it is written")
             while live.may_grow(path) and not live.can_be_read_early(path):
@@ -162,7 +165,8 @@ class Watcher:
                 files = []
                 self._set_down(str(error), "; trying again")
             pause = max((time.monotonic() - listed) / _LISTING_SHARE, _POLL_SECONDS)
-            for file in files:
+            # The one that a crash interrupted comes first, while its progress is still known.
+            for file in sorted(files, key=lambda each: _key_of(each.path) != self._tracker.key):
                 if last and os.path.dirname(last) != os.path.dirname(file.path):
                     self._tracker.end_all()  # That is another camera's.
                 # It is behind only if it is slower than the recorder, however many files wait.
@@ -178,8 +182,7 @@ class Watcher:
     def _watch_recorded(self, folder: RecorderFolder, file: Recorded, stride: int) -> float:
         """Gives its duration."""
         try:
-            key = f"{file.path}:{os.stat(file.path).st_ino}"
-            duration = self._follow_file(file.path, key, file.told, stride)
+            duration = self._follow_file(file.path, _key_of(file.path), file.told, stride)
             told = self._tracker.told
         except (VideoError, OSError) as error:
             if folder.put_off(file):
@@ -265,3 +268,10 @@ class Watcher:
                 f"{self._skipped:.0f} s were passed over"
             )
             self._skipped, self._reminded = 0, time.monotonic()
+
+
+def _key_of(path: str) -> str | None:
+    """It stays the same while the file grows."""
+    with suppress(OSError):
+        return f"{os.path.abspath(path)}:{os.stat(path).st_ino}"
+    return None
