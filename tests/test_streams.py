@@ -154,7 +154,7 @@ def test_sigterm_leaves_no_partial_file(tmp_path):
         ("label --from - -o rep/predictions.csv", "also an input"),
         ("label labelled -o out.otio", "writes no .otio"),
         ("label labelled -o out.xlsx", "writes no .xlsx"),
-        ("timeline labelled -o out.xml -f csv", "writes no .xml"),
+        ("timeline labelled -o out.aaf -f csv", "writes no .aaf"),
         ("evaluate labelled -o out.html", "writes no .html"),
     ],
 )

@@ -33,6 +33,19 @@ class TimelineFormat(StrEnum):
     SRT = "srt"
     VTT = "vtt"
     OTIO = "otio"
+    XML = "xml"
+    EDL = "edl"
+
+
+class SearchFormat(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    JSONL = "jsonl"
+    CSV = "csv"
+    PARQUET = "parquet"
+    OTIO = "otio"
+    XML = "xml"
+    EDL = "edl"
 
 
 PATHS_HELP = "Video files, and folders to search for them."

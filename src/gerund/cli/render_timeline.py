@@ -13,13 +13,14 @@ from gerund.cli.options import TimelineFormat as Format
 from gerund.cli.output import FLAT_FORMATS, rendered
 from gerund.errors import UsageError
 from gerund.files import check_writable
-from gerund.io.timeline_files import as_text, check_one_video, otio_library
+from gerund.io.sequences import SEQUENCE_FORMATS, otio_library
+from gerund.io.timeline_files import as_text, check_one_video
 from gerund.io.timeline_plot import check_count, colours_of
 from gerund.messages import printable, time_text
 from gerund.results import Second, Segment, Timeline, Total
 from gerund.tasks.timeline import TimelineEvent
 
-_OF_SEGMENTS_ONLY = (Format.SRT, Format.VTT, Format.OTIO)
+_OF_SEGMENTS_ONLY = (Format.SRT, Format.VTT, *SEQUENCE_FORMATS)
 _MARKS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 
@@ -42,8 +43,8 @@ def check_outputs(
         raise UsageError(
             f"{output_format} holds segments; --per-second and --totals need another format"
         )
-    if output_format is Format.OTIO:
-        otio_library()
+    if output_format in SEQUENCE_FORMATS:
+        otio_library(output_format)
     if drawing:
         check_count(videos)
         if drawing.suffix.lower() != ".png":

@@ -1,13 +1,14 @@
 """`gerund search`."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 from gerund.cli import options
-from gerund.cli.options import Format
+from gerund.cli.options import SearchFormat as Format
 from gerund.cli.output import rendered
 from gerund.messages import printable, time_text
 from gerund.results import Hit
@@ -27,7 +28,9 @@ def search(
     language: options.Language = "en",
     cut: options.Cut = None,
     pad: options.Pad = 0,
-    output_format: options.OutputFormat = None,
+    output_format: Annotated[
+        Format | None, Option("--format", "-f", help=options.FORMAT_HELP)
+    ] = None,
     output: options.Output = None,
     examples: options.Examples = None,
     no_cache: options.NoCache = False,
@@ -37,9 +40,12 @@ def search(
     """Find the moments that best suit some words."""
     from gerund.cli.inputs import Problems, cutting, found_videos
     from gerund.cli.output import destination, format_for
+    from gerund.io.sequences import SEQUENCE_FORMATS, otio_library, sequence
     from gerund.tasks.search import search as find
 
     output_format, problems = format_for(output, output_format, Format), Problems()
+    if output_format in SEQUENCE_FORMATS:
+        otio_library(output_format)
     found_videos(paths or [], "search, after the query")
     with (
         destination(output, output_format, options.input_files(context.params)) as out,
@@ -60,8 +66,12 @@ def search(
             problems.tell(video, error)
         for video, warning in hits.warnings.items():
             problems.tell(video, warning=warning)
-        for text in _render([*map(moments.row, hits)], output_format, moments.columns(Hit)):
-            out.write(text)
+        rows = [*map(moments.row, hits)]
+        if output_format in SEQUENCE_FORMATS:
+            out.write(sequence(hits.hits, output_format, partial(problems.tell, None)))
+        else:
+            for text in _render(rows, output_format, moments.columns(Hit)):
+                out.write(text)
     raise typer.Exit(problems.exit_code)
 
 
