@@ -101,6 +101,8 @@ def test_the_image_runs_every_task_without_pytorch(container, tiny, tiny_paper, 
     for method in ("default", "fast", "best"):
         assert rows("label", *asked, f"--method={method}")[0]["action"] == "red"
     assert [row["action"] for row in rows("timeline", *asked)] == ["red"]
+    watched = container.start("watch", *asked, *tiny_options).stdout.splitlines()
+    assert [json.loads(line)["event"] for line in watched] == ["start", "end"]
     assert rows("search", "blue", ".")[0]["video"].endswith("blue/a.mp4")
     assert "100.0" in output("evaluate", ".")
     embedder = f"--model=embedder={tiny_paper['embedder']}"
