@@ -55,14 +55,17 @@ class Follower:
         read: Read,
         view: View,
         usual: Callable[[Span], list[Extractor]],
+        added: Sequence[Extractor] = (),
         ignores_stills: bool = False,
     ) -> None:
-        """`usual` gives the extractors of a span, as they would see the whole picture."""
+        """`usual` gives the extractors of a span, as they would see the whole picture.
+
+        `added` see the windows themselves.
+        """
         self._read, self._view, self._usual = read, view, usual
         self._track = TRACK.in_view(view)
         self._still: Look | None = None
-        self._ignores_stills = ignores_stills
-        self._added: Sequence[Extractor] = ()
+        self._added, self._ignores_stills = added, ignores_stills
 
     def short_clip(self, span: Span, is_divisible: bool) -> Windows:
         """It is seen as a whole, unless some part of it stands out."""
@@ -80,48 +83,43 @@ class Follower:
         if len(parts) > 1 and (
             has_event(areas) if is_fixed else not is_even(features[UNEVENNESS.feature_key].array)
         ):
-            yield from self._follow(parts, (), expects_plain=not is_steady and gamma == 1)
+            yield from self._follow(parts, expects_plain=not is_steady and gamma == 1)
         else:
             subjects = grouped(steps) * has_motion(areas) if is_fixed else None
             scene = Scene(span, tracked.track.gamma) if subjects else None
             yield from self._looked_at([Look(span, tracked, subjects, scene=scene)], is_held=True)
 
-    def follow(self, spans: list[Span], added: Sequence[Extractor]) -> Windows:
-        """Spans that tile the same time as these windows do. `added` see the windows themselves."""
+    def follow(self, spans: list[Span]) -> Windows:
+        """Spans that tile the same time as these windows do."""
         expects_plain = False
         if len(spans) > 2:
             ((span, features),) = self._read({spans[len(spans) // 2]: [self._track]})
             middle = self._tracked(span, features).track
             expects_plain = not middle.is_fixed and middle.gamma == 1
-        yield from self._follow(spans, added, expects_plain)
+        yield from self._follow(spans, expects_plain)
 
-    def follow_live(
-        self, stream: Stream, added: Sequence[Extractor]
-    ) -> Iterator[dict[Span, WindowFeatures]]:
+    def follow_live(self, stream: Stream) -> Iterator[dict[Span, WindowFeatures]]:
         """Each window is dealt with before the next is asked for. There may be gaps."""
-        read = (self._read({span: [self._track, *added]}) for span in stream.windows())
+        read = (self._read({span: [self._track, *self._added]}) for span in stream.windows())
 
         def reaches(end_ms: int, scene: Scene) -> bool:
             self._features([], [scene], is_held=False)  # The models would idle during the wait.
             return stream.reaches(end_ms)
 
-        for looks in self._chosen(chain.from_iterable(read), added, reaches):
+        for looks in self._chosen(chain.from_iterable(read), reaches):
             yield dict(self._looked_at(looks, is_held=False))
 
-    def _follow(
-        self, spans: list[Span], added: Sequence[Extractor], expects_plain: bool
-    ) -> Windows:
+    def _follow(self, spans: list[Span], expects_plain: bool) -> Windows:
         """Where the whole picture is likely to be wanted, one decoding serves it and the track."""
-        wanted = {s: [self._track, *added, *(self._usual(s) * expects_plain)] for s in spans}
+        wanted = {s: [self._track, *self._added, *(self._usual(s) * expects_plain)] for s in spans}
         with closing(self._read(wanted)) as windows:
-            chosen = self._chosen(windows, added, lambda end_ms, _: end_ms <= spans[-1].end_ms)
+            chosen = self._chosen(windows, lambda end_ms, _: end_ms <= spans[-1].end_ms)
             while batch := [*islice(chosen, _AT_ONCE)]:
                 yield from self._looked_at([*chain(*batch)], is_held=False)
 
     def _chosen(
         self,
         windows: Iterable[tuple[Span, WindowFeatures]],
-        added: Sequence[Extractor],
         reaches: Callable[[int, Scene], bool],
     ) -> Iterator[list[Look]]:
         def track_of(span: Span, scene: Scene) -> Tracked | None:
@@ -130,7 +128,6 @@ class Follower:
             ((_, features),) = self._read({span: [self._track]})
             return self._tracked(span, features)
 
-        self._added = added
         return choose_looks((self._tracked(*each) for each in windows), track_of)
 
     def _holding(self, first: FrameExtractor, span: Span, *later: Extractor) -> WindowFeatures:

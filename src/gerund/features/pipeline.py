@@ -92,13 +92,12 @@ class Request:
 
         is_short = self.is_adaptive and len(spans) == 1
         added = [CHANGES] * (self.finds_cuts or (self.is_adaptive and not is_short))
-        if self.follows_motion:
+        if self.follows_motion and (is_short or self.is_sampled):
             follower = Follower(read, self.views[0], usual)
-            if is_short or self.is_sampled:
-                for span in spans:
-                    yield from follower.short_clip(span, is_divisible=is_short)
-            else:
-                yield from follower.follow(spans, added)
+            for span in spans:
+                yield from follower.short_clip(span, is_divisible=is_short)
+        elif self.follows_motion:
+            yield from Follower(read, self.views[0], usual, added).follow(spans)
         elif is_short and len(parts := spans[0].windows()) > 1:
             ((span, whole),) = read({spans[0]: [*usual(spans[0]), UNEVENNESS]})
             if is_even(whole[UNEVENNESS.feature_key].array):
@@ -112,8 +111,10 @@ class Request:
         """A stream's features, each as soon as it is known. They are those of the same file."""
         added = [CHANGES] * self.finds_cuts
         if self.follows_motion:
-            follower = Follower(read, self.views[0], lambda _: self._required, self.ignores_stills)
-            return follower.follow_live(stream, added)
+            follower = Follower(
+                read, self.views[0], lambda _: self._required, added, self.ignores_stills
+            )
+            return follower.follow_live(stream)
         return (dict(read({span: self._required + added})) for span in stream.windows())
 
     @cached_property

@@ -61,7 +61,7 @@ def sequence(
     for each in moments:
         # Only OTIO lets each clip keep a rate of its own.
         own = media[each.video]
-        clip = _clip(each, own, _clock(own if kind == "otio" else first, kind), kind)
+        clip = _clip(otio, each, own, _clock(own if kind == "otio" else first, kind), kind)
         pictures.append(clip)
         sound.append(clip.clone() if own.has_sound else otio.schema.Gap(duration=clip.duration()))
     clock = _clock(first, kind)
@@ -89,9 +89,8 @@ def _clock(media: _Media, kind: str) -> _Clock:
     return _Clock(rate, drops_frames, round(rate) if kind == "edl" and not drops_frames else rate)
 
 
-def _clip(moment: Segment | Hit, media: _Media, clock: _Clock, kind: str) -> Any:
-    otio, file = otio_library(kind), Path(moment.video or "").absolute()
-    first = _first_frame(media, clock)
+def _clip(otio: ModuleType, moment: Segment | Hit, media: _Media, clock: _Clock, kind: str) -> Any:
+    file, first = Path(moment.video or "").absolute(), _first_frame(media, clock)
 
     def between(start: float, end: float) -> Any:
         start, end = (math.floor((each + INSTANT) * clock.rate) for each in (start, end))

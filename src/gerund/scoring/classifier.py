@@ -104,11 +104,12 @@ class Classifier:
         return OpenSetReader(self.fitted)
 
     @property
-    def needs_motion(self) -> bool:
+    def ignores_stills(self) -> bool:
         """Whether it finds no action where a fixed camera sees nothing move."""
         fitted, is_taught = self.fitted, self.learner or self.stand_ins
-        has_gate = fitted.movement_head and fitted.method.open_set_members and not is_taught
-        return bool(has_gate and fitted.movement_head and fitted.movement_head[1].is_movement.all())
+        if is_taught or not (fitted.movement_head and fitted.method.open_set_members):
+            return False
+        return bool(fitted.movement_head[1].is_movement.all())
 
     @cached_property
     def for_scenes(self) -> "Classifier | None":

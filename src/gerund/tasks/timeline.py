@@ -98,7 +98,7 @@ class TimelineBuilder:
     def request(self) -> Request:
         request = window_request(self.classifier.fitted.descriptors, View(self.region))
         return replace(
-            request, ignores_stills=self.classifier.needs_motion and not self.rule.is_forced
+            request, ignores_stills=self.classifier.ignores_stills and not self.rule.is_forced
         )
 
     @property

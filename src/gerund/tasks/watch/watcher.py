@@ -13,6 +13,7 @@ from itertools import chain, islice
 import av
 
 from gerund.errors import VideoError, cause
+from gerund.features.extractor import View
 from gerund.features.inputs import VideoInput
 from gerund.features.looks import SCENE_SECONDS
 from gerund.features.pipeline import Batches, WindowBatch
@@ -103,13 +104,13 @@ class Watcher:
     ) -> PacketStream:
         recordings, margin = self._shared.recordings, 2 * WINDOW_MS / 1000
         history = max(SCENE_SECONDS, recordings.before + CLIP_SECONDS if recordings else 0) + margin
-        # A region is in the pixels of the first picture, whatever the camera changes to.
-        size = self._first_size if (region := self._builder.region) else None
+        region = self._builder.region
         comparison = Comparison(
-            replace(TRACK.frame_spec(Span(0, WINDOW_MS)), region=region), are_alike
+            TRACK.in_view(View(region)).frame_spec(Span(0, WINDOW_MS)), are_alike
         )
+        # A region is in the pixels of the first picture, whatever the camera changes to.
         options = StreamOptions(
-            history, self._shared.load, comparison, bool(region), size, on_stall
+            history, self._shared.load, comparison, bool(region), self._first_size, on_stall
         )
         with closing(PacketStream(opening, options, self._stop)) as stream:
             video = VideoInput(stream, self._source.place if key else None)
